@@ -1,0 +1,8 @@
+// The whole public interface.
+#pragma once
+
+#include "hybridfit/errors.hpp"
+#include "hybridfit/limits.hpp"
+#include "hybridfit/model.hpp"
+#include "hybridfit/simulator.hpp"
+#include "hybridfit/training.hpp"

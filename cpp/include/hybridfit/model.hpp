@@ -1,0 +1,91 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "hybridfit/plugins.hpp"
+#include "hybridfit/process.hpp"
+#include "hybridfit/run.hpp"
+
+namespace hybridfit {
+
+/// The fitted numbers of one trained model.
+struct Member {
+  std::vector<std::string> scalers;  ///< an expression of `x` for each network input
+  /// Layer by layer and unit by unit: a weight for each of the layer's inputs, then the bias.
+  std::vector<double> weights;
+  std::vector<double> rate_offsets, rate_scales;  ///< rate = offset + scale * network output
+  std::vector<double> parameters;
+  std::vector<double> starts;  ///< for each state with `fit`: its value in a run with no starting sample
+  std::vector<std::string> unseen_runs;  ///< runs that it was validated on and not trained on
+};
+
+struct Estimate {
+  std::string name;
+  double value = 0;
+  double standard_error = 0;  ///< NaN where the data does not determine it
+};
+
+struct Column {
+  std::string name;
+  std::vector<double> values;
+};
+
+/// A row for each distinct time of each run, from the run's start; one run after another.
+struct Prediction {
+  std::vector<std::size_t> rows;  ///< how many belong to each run
+  std::vector<double> times;
+  std::vector<Column> columns;  ///< states, outputs, terms, rates, then NAME_lo and NAME_hi
+  std::vector<Column> network_inputs;
+  std::vector<char> in_domain;  ///< empty if the model has no domain
+  std::vector<std::string> warnings;
+};
+
+/// Called on the caller's thread about ten times a second with the work done. Throw to stop the work.
+using Progress = std::function<void(long done)>;
+
+struct Ensemble;
+
+/// A trained ensemble. It never changes, so it is cheap to copy and safe to share between threads.
+class Model {
+ public:
+  /// Both throw ModelError if the file is damaged or of a newer format.
+  static Model load(const std::filesystem::path& file);
+  static Model from_json(const std::string& text);
+  std::string to_json() const;
+
+  /// Names, in the order of the arrays that Evaluator and Simulator take and give.
+  const std::vector<std::string>& states() const;
+  /// The study's inputs, then `der(NAME)` for each slope that the equations use.
+  const std::vector<std::string>& inputs() const;
+  const std::vector<std::string>& outputs() const;
+  const std::vector<std::string>& rates() const;
+  const std::vector<std::string>& events() const;
+
+  const Process& process() const;
+  const std::vector<Member>& members() const;
+  const std::vector<Estimate>& parameters() const;
+  bool has_domain() const;
+  /// The mean of each state and each input at the start of the training runs.
+  const std::vector<double>& typical_states() const;
+  const std::vector<double>& typical_inputs() const;
+
+  /// Reads inputs, events and each run's starting row. Only the interpolators are needed.
+  Prediction predict(const std::vector<Run>& runs, const Plugins& plugins, int threads = 0,
+                     const Progress& progress = {}) const;
+
+  /// The same equations and domain with other members, its bands calibrated on the training runs.
+  Model with_members(std::vector<Member> members, const std::vector<Run>& runs, const Plugins& plugins) const;
+
+  explicit Model(std::shared_ptr<const Ensemble> ensemble) : ensemble_(std::move(ensemble)) {}
+  const Ensemble& ensemble() const { return *ensemble_; }
+
+ private:
+  std::shared_ptr<const Ensemble> ensemble_;
+};
+
+}  // namespace hybridfit

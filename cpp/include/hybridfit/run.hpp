@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace hybridfit {
+
+/// One experiment as a table. NaN is a missing value.
+struct Run {
+  std::string name;
+  std::vector<double> times;  ///< ascending; several rows may share a time
+  std::map<std::string, std::vector<double>> columns;
+  bool test = false;  ///< never used to train, validate, scale or select
+  /// Where a row came from, for messages. It is only called on the caller's thread.
+  std::function<std::string(std::size_t row)> describe_row{};
+};
+
+}  // namespace hybridfit
