@@ -1,0 +1,116 @@
+"""Cells to numbers: decimal and thousands marks, and the spellings of a missing value."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass
+from decimal import Decimal
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from hybridfit._reading._dataset import Floats, Mask
+
+Cells = NDArray[Any]
+
+MISSING = frozenset(
+    {"", "-", "--", "---", "\N{EN DASH}", "\N{EM DASH}", ".", "?", "/", "na", "n/a", "n.a.", "n.a", "<na>"}
+    | {"nan", "-nan", "nat", "nd", "n.d.", "n.d", "n/d", "n.m.", "n.b.", "k.a.", "null", "none", "missing"}
+    | {"#div/0!", "#n/a", "#value!", "#ref!", "#name?", "#num!", "#null!", "#nv", "#wert!", "#zahl!"}
+)
+
+_TYPOGRAPHY = str.maketrans(
+    "\N{MINUS SIGN}\N{EN DASH}\N{FULLWIDTH FULL STOP}\N{RIGHT SINGLE QUOTATION MARK}", "--.'"
+)
+_INVISIBLE = re.compile("[\ufeff\u200b\u200e\u200f]")
+_FORMS = {
+    mark: re.compile(
+        rf"[-+]?(?:(?:\d+|[1-9]\d?\d?([{other} '])\d{{3}}(?:\1\d{{3}})*)(?:[{mark}]\d*)?|[{mark}]\d+)"
+        r"(?:[eE][-+]?\d+)?"
+    )
+    for mark, other in (".,", ",.")
+}
+_TO_PYTHON = {".": str.maketrans("", "", ", '"), ",": str.maketrans(",", ".", ". '")}
+_PLAIN = re.compile(r"-?(?:\d+|0\.\d+|\d+\.(?:\d\d?|\d{4,}))").fullmatch
+
+
+def text_of(cell: object) -> str:
+    """A cell as it looks on screen, without stray spaces; a workbook's 7.0 is "7"."""
+    if isinstance(cell, str):
+        if not cell.isascii():
+            cell = unicodedata.normalize("NFC", _INVISIBLE.sub("", cell))
+        return " ".join(cell.split())
+    if isinstance(cell, float | np.floating):
+        return "" if math.isnan(cell) else str(cell).removesuffix(".0")
+    return "" if cell is None or cell is pd.NA or cell is pd.NaT else str(cell)
+
+
+def is_missing(cell: object) -> bool:
+    return text_of(cell).casefold() in MISSING
+
+
+def readings(cell: object) -> tuple[float, float]:
+    """A cell's value if the decimal mark is a point, and if it is a comma; NaN where it has none."""
+    if not isinstance(cell, str):
+        value = float(cell) if isinstance(cell, Real | Decimal | np.bool_) else math.nan
+        return value, value
+    if _PLAIN(cell):
+        return float(cell), math.nan if "." in cell else float(cell)
+    text = text_of(cell).translate(_TYPOGRAPHY)
+    text = {"true": "1", "false": "0"}.get(text.lower(), text)
+    point, comma = (
+        float(text.translate(_TO_PYTHON[mark])) if form.fullmatch(text) else math.nan
+        for mark, form in _FORMS.items()
+    )
+    return point, comma
+
+
+def is_number(cell: object) -> bool:
+    return not all(map(math.isnan, readings(cell)))
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """A column read with either decimal mark. Only cells like 1,234 give two different numbers."""
+
+    point: Floats
+    comma: Floats
+
+    @classmethod
+    def of(cls, cells: Cells) -> "Numbers":
+        if cells.dtype.kind in "fiub":
+            values = cells.astype(np.float64, copy=False)
+            return cls(values, values)
+        codes, distinct = pd.factorize(cells.astype(object, copy=False), use_na_sentinel=False)
+        both = np.fromiter(map(readings, distinct), np.dtype((np.float64, 2)), len(distinct))
+        return cls(both[codes, 0], both[codes, 1])
+
+    @property
+    def present(self) -> Mask:
+        return ~(np.isnan(self.point) & np.isnan(self.comma))
+
+    @property
+    def ambiguous(self) -> Mask:
+        return (self.point < self.comma) | (self.point > self.comma)
+
+    @property
+    def marks(self) -> set[str]:
+        """The decimal marks of the cells that read one way only."""
+        if self.point is self.comma:
+            return set()
+        point, comma = ~np.isnan(self.point), ~np.isnan(self.comma)
+        return {mark for mark, only in ((".", point & ~comma), (",", comma & ~point)) if only.any()}
+
+    def read_with(self, mark: str) -> Floats:
+        first, second = (self.point, self.comma) if mark == "." else (self.comma, self.point)
+        return np.where(np.isnan(first), second, first)
+
+
+def marks_among(cells: Iterable[object]) -> set[str]:
+    """The decimal marks that some loose cells show beyond doubt."""
+    texts = [cell for cell in cells if isinstance(cell, str) and ("." in cell or "," in cell)]
+    return Numbers.of(np.array(texts, dtype=object)).marks

@@ -1,0 +1,57 @@
+"""What reading gives: runs of clean numeric columns."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.intp]
+Mask = NDArray[np.bool_]
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """One experiment. Times ascend and may repeat; NaN marks a missing value."""
+
+    name: str
+    times: Floats
+    columns: dict[str, Floats]
+    test: bool = False
+    origin: datetime | None = None
+    """The moment of time 0, where the clock was one of date-time stamps."""
+    sources: tuple[str, ...] = field(default=(), repr=False)
+    places: Integers | None = field(default=None, repr=False)
+    """For each row, its index in `sources` and its row number there."""
+
+    def describe_row(self, row: int) -> str:
+        """Where the user finds a row, such as "runs.csv row 17"."""
+        if self.places is None:
+            return f"row {row + 1}"
+        source, number = self.places[row]
+        return f"{self.sources[source]} row {number}"
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """The runs, in the order in which the files first mention them."""
+
+    runs: list[Run]
+    run_column: str = "run"
+    time_column: str = "time"
+    constants: tuple[str, ...] = ()
+    headers: tuple[str, ...] = ()
+    notes: list[str] = field(default_factory=list)
+    """What was skipped or assumed."""
+    warnings: list[str] = field(default_factory=list)
+    """What the user must be told."""
+
+
+@dataclass
+class Log:
+    """What reading has met so far."""
+
+    headers: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
