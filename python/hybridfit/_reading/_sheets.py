@@ -23,6 +23,7 @@ HEAD_ROWS = 500
 
 Head = list[list[str]]
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_EARLY_NUMBER = re.compile(r"\W*(\w+\W+)?\d")
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
 _MISSING_SPELLINGS = sorted({spell(text) for text in MISSING for spell in (str, str.upper)} | {"NaN"})
 
@@ -88,18 +89,23 @@ class Frame(Sheet):
 
 
 class Text(Sheet):
-    """Delimited text. The separator is the one that `rate` finds to give the best header."""
+    """Delimited text. The separator is the one with which `rate` finds most names in a row."""
 
-    def __init__(self, label: str, text: str, rate: Callable[[Head], tuple[int, ...]]) -> None:
+    def __init__(self, label: str, text: str, rate: Callable[[Head], int]) -> None:
         self.label = label
         self._bytes = text.encode().replace(b"\0", b"").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         lines = [line.decode() for line in islice(io.BytesIO(self._bytes), HEAD_ROWS)]
-        # Lines that start with a digit are rarely the header, and rating all of them would be slow.
-        wordy = [line for line in lines[20:] if not re.match(r"\W*\w{0,20}\W*\d", line)]
+        # Lines with an early number are rarely the header, and rating them all would be slow.
+        sample = lines[:20] + [line for line in lines[20:] if not _EARLY_NUMBER.match(line)]
+
+        def merit(separator: str) -> tuple[int, bool, int]:
+            head = self._split(sample, separator)
+            names = rate(head)
+            numbers = sum(is_number(cell) for row in head[:20][-2:] for cell in row)
+            return names, names > 0 and separator != " ", numbers
+
         present = [mark for mark in "\t;,|" if any(mark in line for line in lines)]
-        self.separator = max(
-            [*present, " "], key=lambda mark: rate(self._split(lines[:20] + wordy, mark)) + (mark != " ",)
-        )
+        self.separator = max([*present, " "], key=merit)
         self.head = self._split(lines, self.separator)
         self._lines = lines
 
@@ -159,9 +165,7 @@ class Text(Sheet):
                     )
 
 
-def open_file(
-    path: Path, label: str, encoding: str | None, rate: Callable[[Head], tuple[int, ...]]
-) -> list[Sheet]:
+def open_file(path: Path, label: str, encoding: str | None, rate: Callable[[Head], int]) -> list[Sheet]:
     """The tables of a file. Its content decides the format, since instruments call text files .xls."""
     try:
         with path.open("rb") as file:

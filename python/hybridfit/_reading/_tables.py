@@ -1,0 +1,315 @@
+"""One sheet to its data rows: numbers, times and run names, without titles, units and footers."""
+
+import re
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from hybridfit._errors import DataError
+from hybridfit._reading._cells import Cells, Numbers, is_missing, marks_among, text_of
+from hybridfit._reading._clocks import MICROSECONDS, Clock, clock_of, kind_of, read_clock
+from hybridfit._reading._dataset import Floats, Integers, Log, Mask
+from hybridfit._reading._headers import DATE, RUN, TIME, Finder
+from hybridfit._reading._settings import DataSettings
+from hybridfit._reading._sheets import Frame, Sheet, Text
+
+_SUMMARY = re.compile(
+    r"((grand |sub)?totals?|sum(me)?|gesamt|mean|average|avg|mittelwert|moyenne|median|sd|st(d|d? ?dev)"
+    r"|min(imum)?|max(imum)?|count)\W*",
+    re.IGNORECASE,
+).fullmatch
+_SERIAL_DAYS = (36526, 73051)
+"""The years 2000 to 2099, as a spreadsheet counts them."""
+
+
+@dataclass
+class Layout:
+    """Where a sheet keeps the names that were sought."""
+
+    sheet: Sheet
+    headers: list[str]
+    start: int
+    found: dict[str, int]
+
+    @classmethod
+    def of(cls, sheet: Sheet, finder: Finder) -> "Layout":
+        headers, start = finder.header(sheet)
+        return cls(sheet, headers, start, finder.locate(sheet, headers, start))
+
+    @property
+    def values(self) -> dict[str, int]:
+        return {name: column for name, column in self.found.items() if name not in (RUN, TIME, DATE)}
+
+
+@dataclass
+class Rows:
+    """The data rows of one sheet."""
+
+    label: str
+    numbers: Integers
+    columns: dict[str, Floats]
+    times: Floats = field(default_factory=lambda: np.empty(0))
+    """Plain numbers as they are; other clocks in microseconds."""
+    clock: Clock = Clock.NUMBER
+    run_names: list[str] = field(default_factory=list)
+    run_codes: Integers | None = None
+    """For each row, its index in `run_names`."""
+    names_filled_in: bool = False
+
+
+class Reader:
+    """Reads the rows of one sheet. Without a time column, it reads them as a run table."""
+
+    def __init__(self, layout: Layout, finder: Finder, settings: DataSettings, log: Log) -> None:
+        self._layout, self._finder, self._settings, self._log = layout, finder, settings, log
+        self._label, self._found = layout.sheet.label, layout.found
+        self._start = self._first_data_row()
+        self._marks = marks_among(cell for row in layout.sheet.head[self._start :][:20] for cell in row)
+        self._cells = self._read_cells()
+        count = len(next(iter(self._cells.values())))
+        self._numbers = layout.sheet.row_numbers(self._start, count)
+
+    def rows(self) -> Rows:
+        time = self._found.get(TIME)
+        clock = Clock.NUMBER if time is None else clock_of(self._cells[time])
+        numeric = set(self._layout.values.values())
+        plain_time = {time} if time is not None and clock is Clock.NUMBER else set()
+        parsed = {column: Numbers.of(self._cells[column]) for column in sorted(numeric | plain_time)}
+        has_values = np.zeros(len(self._numbers), dtype=bool)
+        for column in numeric:
+            has_values |= parsed[column].present
+
+        if time is None:
+            times, timed = np.zeros(len(has_values)), has_values
+        elif plain_time:
+            # A time of 0 is real, even where 0 stands for a missing measurement.
+            times = parsed[time].read_with(".")
+            timed = ~np.isnan(times) & (~self._is_false(times) | (times == 0))
+        else:
+            times, clock = self._read_clock(time, clock)
+            timed = ~np.isnan(times)
+        keep = self._data_rows(timed, has_values)
+        self._check_widths(keep)
+
+        marks = set().union(*(numbers.marks for numbers in parsed.values()))
+        values = {column: self._values(column, numbers, keep, marks) for column, numbers in parsed.items()}
+        rows = Rows(self._label, self._numbers[keep], {}, clock=clock)
+        rows.times = values[time] if time is not None and plain_time else times[keep]
+        for name, column in self._layout.values.items():
+            rows.columns[name] = np.where(self._is_false(values[column]), np.nan, values[column])
+        if time is not None and keep.any():
+            self._check_unit(rows, time, int(keep.argmax()))
+        if RUN in self._found and keep.any():
+            self._name_runs(rows, keep)
+        return rows
+
+    def _describe(self, column: int, row: int) -> str:
+        headers = self._layout.headers
+        title = f"'{headers[column]}'" if column < len(headers) and headers[column] else column
+        cell = text_of(self._cells[column][row])
+        content = f"holds '{cell[:60]}'" if cell else "is empty"
+        return f"{self._label} row {self._numbers[row]}, column {title} {content}"
+
+    def _first_data_row(self) -> int:
+        """Passes over rows of units, which would turn whole columns into text."""
+        head, header_end = self._layout.sheet.head, self._layout.start
+        used = [column for name, column in self._found.items() if name != RUN]
+
+        def filled(row: list[str]) -> int:
+            return sum(column < len(row) and kind_of(row[column]) is not None for column in set(used))
+
+        above = [row for row in head[: max(header_end - 1, 0)] if filled(row) == len(set(used)) > 1]
+        if len(above) > 1:
+            raise DataError(
+                f"{self._label} has rows of data above the header in row {header_end}. "
+                "Give each table a file or a sheet of its own."
+            )
+        if any(map(any, head[: max(header_end - 1, 0)])):
+            self._log.notes.append(f"{self._label}: the header is row {header_end}; rows above are skipped.")
+        start = header_end
+        for row in head[header_end:]:
+            if filled(row) or (RUN in self._found and sum(map(bool, row)) == 1):
+                break
+            start += 1
+        if any(map(any, head[header_end:start])):
+            self._log.notes.append(f"{self._label}: skipped the text below the header, up to row {start}.")
+        return start
+
+    def _read_cells(self) -> dict[int, Cells]:
+        sheet, width = self._layout.sheet, len(self._layout.headers)
+        columns = set(self._found.values())
+        numeric = {column for name, column in self._found.items() if name not in (RUN, DATE)}
+        if not isinstance(sheet, Frame):
+            columns.add(0)
+        if not isinstance(sheet, Text):
+            return sheet.body(self._start, columns, set(), ".")
+        columns |= {width - 1, width} if sheet.separator == " " else {width}
+        times = [
+            row[c]
+            for c in [self._found.get(TIME, width)]
+            for row in sheet.head[self._start :][:1]
+            if c < len(row)
+        ]
+        if times and kind_of(times[0]) in (Clock.HOURS, Clock.STAMP):
+            numeric.discard(self._found[TIME])
+        # The parser's own numbers are fast, and right if the first rows and all the rest agree on the mark.
+        marks = self._marks | set(self._settings.decimal or "")
+        marks = marks or ({"."} if sheet.separator != ";" else set())
+        if len(marks) == 1 and sheet.separator not in marks:
+            cells = sheet.body(self._start, columns, columns - numeric, min(marks))
+            if all(cells[column].dtype.kind in "fiub" for column in numeric):
+                return cells
+        return sheet.body(self._start, columns, columns, ".")
+
+    def _is_false(self, values: Floats) -> Mask:
+        false = np.zeros(len(values), dtype=bool)
+        for code in self._settings.false_value:
+            false |= np.abs(values - code) <= 1e-7 * abs(code)  # It may have been through float32.
+        return false
+
+    def _read_clock(self, column: int, clock: Clock) -> tuple[Floats, Clock]:
+        def read(column: int, clock: Clock) -> tuple[Floats, Clock]:
+            cells = self._cells[column]
+            return read_clock(cells, clock, self._settings.day_first, lambda row: self._describe(column, row))
+
+        times, clock = read(column, clock)
+        if clock is not Clock.HOURS or DATE not in self._found:
+            return times, clock
+        column = self._found[DATE]
+        days, clock = read(column, Clock.STAMP)
+        if (undated := np.isnan(days) & ~np.isnan(times)).any():
+            raise DataError(f"{self._describe(column, int(undated.argmax()))}. Give every row its date.")
+        return days - days % MICROSECONDS["d"] + times, clock
+
+    def _data_rows(self, timed: Mask, has_values: Mask) -> Mask:
+        """Leaves out blank rows, comments and totals. Other values without a time are a mistake."""
+        key = self._found.get(TIME, self._found.get(RUN, 0))
+        label_columns = {0, key, self._found.get(RUN, key)} & self._cells.keys()
+        labels = [self._cells[column] for column in label_columns if self._cells[column].dtype.kind == "O"]
+
+        def summary_labels(row: int) -> list[Cells]:
+            return [cells for cells in labels if _SUMMARY(text_of(cells[row]))]
+
+        keep, totals = timed.copy(), []
+        for row in np.flatnonzero(timed)[:0:-1]:
+            # A total has a number for its time, too. A run called "Max" has more rows than one.
+            if not any(list(cells).count(cells[row]) == 1 for cells in summary_labels(row)):
+                break
+            keep[row] = False
+            totals.append(row)
+        for row in np.flatnonzero(has_values & ~timed):
+            if not summary_labels(row):
+                raise DataError(
+                    f"{self._describe(key, row)}, but the row has values. Give it a time, or delete the row."
+                )
+            totals.append(row)
+        if totals:
+            self._log.warnings.append(f"{self._label}: skipped the totals in {self._row_list(totals)}.")
+
+        comments = []
+        used = sorted(set(self._found.values()))
+        for row in np.flatnonzero(~timed & ~has_values):
+            texts = {column: text_of(self._cells[column][row]) for column in used}
+            names = {column: text for column, text in texts.items() if self._finder.knows(text)}
+            headers = self._layout.headers
+            if len(names) > 1 and any(t.casefold() != headers[c].casefold() for c, t in names.items()):
+                raise DataError(
+                    f"{self._label} row {self._numbers[row]} starts another table, with other columns. "
+                    "Give each table a file or a sheet of its own."
+                )
+            if any(texts.values()):
+                comments.append(row)
+        if comments:
+            self._log.notes.append(f"{self._label}: skipped {self._row_list(comments)}, without numbers.")
+        return keep
+
+    def _row_list(self, rows: list[np.intp]) -> str:
+        numbers = [str(number) for number in self._numbers[sorted(rows)[:5]]]
+        more = f" and {len(rows) - 5} more" if len(rows) > 5 else ""
+        return f"row{'s' * (len(rows) > 1)} {', '.join(numbers)}{more}"
+
+    def _check_widths(self, keep: Mask) -> None:
+        """In text, a cell too many or too few moves values under the wrong header."""
+        sheet, width = self._layout.sheet, len(self._layout.headers)
+        if not isinstance(sheet, Text):
+            return
+        for row in np.flatnonzero(keep & pd.notna(self._cells[width])):
+            if text_of(self._cells[width][row])[:1] not in ("", "#"):
+                raise DataError(
+                    f"{self._label} row {self._numbers[row]} has more cells than the {width} headers. Add "
+                    "the missing header, or put quotation marks around a cell that holds the separator."
+                )
+        if sheet.separator == " ":
+            for row in np.flatnonzero(keep & pd.isna(self._cells[width - 1]))[:1]:
+                raise DataError(
+                    f"{self._label} row {self._numbers[row]} has fewer cells than the {width} headers. With "
+                    "spaces between columns, write NA for a missing value, and headers without spaces."
+                )
+
+    def _values(self, column: int, numbers: Numbers, keep: Mask, marks_nearby: set[str]) -> Floats:
+        cells = self._cells[column]
+        if cells.dtype.kind not in "fiub":
+            gaps = keep & ~numbers.present & pd.notna(cells)
+            for cell in pd.unique(cells[gaps].astype(str)):
+                if not is_missing(str(cell)):
+                    row = int(np.flatnonzero(gaps)[np.argmax(cells[gaps].astype(str) == cell)])
+                    limit = " (such as half the detection limit)" if cell.lstrip().startswith("<") else ""
+                    raise DataError(
+                        f"{self._describe(column, row)}, which is not a number. Write a number{limit}, "
+                        "or leave the cell empty if the value is unknown."
+                    )
+        stated = set(self._settings.decimal or "")
+        usual = set() if self._layout.sheet.separator == ";" else {"."}
+        # Each source of evidence counts only where all nearer ones are silent.
+        marks = numbers.marks or marks_nearby or stated or self._marks
+        if len(marks) > 1:
+            marks = stated or marks
+        if len(marks) != 1:
+            for row in np.flatnonzero(keep & numbers.ambiguous):
+                if marks or not usual or "," in cells[row]:
+                    raise DataError(
+                        f"{self._describe(column, row)}, which may be {numbers.point[row]:g} or "
+                        f'{numbers.comma[row]:g}. Name the decimal mark: [data] decimal = "." or ",".'
+                    )
+        values = numbers.read_with(max(marks, default="."))
+        for row in np.flatnonzero(keep & np.isinf(values))[:1]:
+            raise DataError(
+                f"{self._describe(column, row)}, which is not finite. Correct it, or leave the cell empty."
+            )
+        return values[keep]
+
+    def _check_unit(self, rows: Rows, column: int, row: int) -> None:
+        unit = self._settings.time_unit
+        if rows.clock is not Clock.NUMBER and unit is None:
+            raise DataError(
+                f"{self._describe(column, row)}. Name the unit of time in your equations, as in "
+                '[data] time_unit = "h" (or "s", "min", "d").'
+            )
+        first, last = rows.times.min(), rows.times.max()
+        is_serial = _SERIAL_DAYS[0] < first <= last < min(_SERIAL_DAYS[1], first + 3650)
+        if rows.clock is Clock.NUMBER and unit not in (None, "d") and is_serial:
+            raise DataError(
+                f"{self._describe(column, row)}, which looks like a spreadsheet's number for a date. Format "
+                f"the column as dates, or remove [data] time_unit if the numbers are in '{unit}' already."
+            )
+
+    def _name_runs(self, rows: Rows, keep: Mask) -> None:
+        column = self._found[RUN]
+        codes, cells = pd.factorize(self._cells[column], use_na_sentinel=False)
+        merged, names = pd.factorize(np.array([text_of(cell) or None for cell in cells], dtype=object))
+        codes = merged[codes]
+        if (blank := keep & (codes < 0)).any():
+            # A name may stand on a row of its own, if the first one does.
+            named = (codes >= 0) & (keep | blank[keep.argmax()])
+            above = np.maximum.accumulate(np.where(named, np.arange(len(codes)), -1))
+            written = codes[named]
+            once_each = len(written) == len(set(written))
+            below = pd.Series(np.where(named, codes, np.nan)).bfill().to_numpy()
+            unclear = blank & ((above < 0) | (not once_each) & (codes[above] != below))
+            if unclear.any():
+                raise DataError(f"{self._describe(column, int(unclear.argmax()))}. Name the row's run.")
+            codes, rows.names_filled_in = codes[above], True
+            self._log.notes.append(f"{self._label}: rows without a run name belong to the run above.")
+        rows.run_codes, used = pd.factorize(codes[keep])
+        rows.run_names = list(names[used])
