@@ -29,9 +29,9 @@ def as_pieces(curve: Any, times: Array, values: Array) -> Pieces:
     if isinstance(curve, tuple) and len(curve) == 2:
         starts, coefficients = curve
     elif _is_cubic_spline(curve, times):
-        starts, coefficients = _from_spline(curve)
+        starts, coefficients = _ending_on(values, _from_spline(curve))
     elif callable(curve):
-        starts, coefficients = approximate(curve, times, values)
+        starts, coefficients = _ending_on(values, approximate(curve, times, values))
     else:
         raise UnusableAnswer(
             f"it returned {type(curve).__name__}, not a spline, a function of time or Pieces"
@@ -66,3 +66,10 @@ def _from_spline(spline: Any) -> Pieces:
     coefficients[:-1, : len(spline.c)] = spline.c[::-1].T
     coefficients[-1, 0] = spline(spline.x[-1], extrapolate=True)
     return Pieces(spline.x, coefficients)
+
+
+def _ending_on(values: Array, pieces: Pieces) -> Pieces:
+    """Hold the last value itself, not a rounded copy: a feed that ends at 0 must not run on at -1e-17."""
+    if abs(pieces.coefficients[-1, 0] - values[-1]) <= 1e-12 * np.abs(values).max():
+        pieces.coefficients[-1, 0] = values[-1]
+    return pieces

@@ -5,30 +5,42 @@ import numpy as np
 from hybridfit.plugins._answers import sample
 from hybridfit.plugins._kinds import Array, Function, Pieces, UnusableAnswer
 
-# A share of the range. Smoothing the joints can triple the error, which then stays near 1e-9.
-TOLERANCE = 3e-10
+# Shares of the range. Smoothing the joints can triple the error, which then stays near 1e-9. The looser
+# ones are for a function whose own rounding noise is larger, such as a rational on very uneven times.
+TOLERANCES = (3e-10, 1e-7, 1e-4)
 # A cubic goes through the first four places (Chebyshev-Lobatto) and is tested at the rest. These are
 # lopsided, so that a wave with a whole number of periods in the piece does not pass for a constant.
 PLACES = np.array([0.0, 0.25, 0.75, 1.0, 0.09, 0.5, 0.89])[:, np.newaxis]
 MOST_PARTS = 16
 # So few floats lie in a narrower piece that its places would coincide: a jump has been located.
-NARROWEST_ULPS = 64
+NARROWEST_TICKS = 64
 
 
 def approximate(function: Function, times: Array, values: Array) -> Pieces:
-    """Split the intervals between the times until a cubic matches the function in each."""
+    """Cubics that follow the function as closely as its rounding noise allows."""
+    for tolerance in TOLERANCES:
+        if pieces := _refine(function, times, values, tolerance):
+            return pieces
+    raise UnusableAnswer(
+        "its curve is too rough or noisy to follow with cubics; use Linear or Hermite for this column"
+    )
+
+
+def _refine(function: Function, times: Array, values: Array, tolerance: float) -> Pieces | None:
+    """Split the intervals between the times until a cubic matches in each, unless that takes too many."""
     last = sample(function, times[-1:], "t")
     starts, ends = times[:-1], times[1:]
+    tick = np.spacing(np.abs(times).max())  # The finest step that this clock can show throughout.
     middle = (values.max() + values.min()) / 2
     scales = np.full(len(starts), np.ptp(values))
     budget = min(50_000 + 2000 * len(times), 2_000_000 + 4 * len(times))
     finished = [np.array([[times[-1], np.inf, last[0], 0.0, 0.0, 0.0]])]
 
     while len(starts):
-        offsets, samples, narrow = _sample_pieces(function, starts, ends)
+        offsets, samples, narrow = _sample_pieces(function, starts, ends, tick)
         # Where the curve swings beyond the data, its rounding noise grows with it.
         scales = np.maximum(scales, np.abs(samples - middle).max(axis=0))
-        tolerances = TOLERANCE * scales + 64 * np.spacing(np.abs(samples).max(axis=0))
+        tolerances = tolerance * scales + 64 * np.spacing(np.abs(samples).max(axis=0))
         cubics, errors = _fit_cubics(offsets, samples)
         cubics[1:, narrow] = 0.0
         good = narrow | (errors <= tolerances)
@@ -38,9 +50,7 @@ def approximate(function: Function, times: Array, values: Array) -> Pieces:
         parts = np.ceil(1.1 * (errors[~good] / tolerances[~good]) ** 0.25).clip(2, MOST_PARTS).astype(np.intp)
         budget -= int(parts.sum())
         if budget < 0:
-            raise UnusableAnswer(
-                "its curve is too rough to follow with cubics; it must be free of noise and use float64"
-            )
+            return None
         starts, ends = _split(starts[~good], ends[~good], parts)
         scales = np.repeat(scales[~good], parts)
 
@@ -51,12 +61,13 @@ def approximate(function: Function, times: Array, values: Array) -> Pieces:
     return pieces
 
 
-def _sample_pieces(function: Function, starts: Array, ends: Array) -> tuple[Array, Array, np.ndarray]:
-    ulps = np.spacing(np.maximum(np.abs(starts), np.abs(ends)))
+def _sample_pieces(
+    function: Function, starts: Array, ends: Array, tick: float
+) -> tuple[Array, Array, np.ndarray]:
     # Stop just short of the end, where a held value has jumped already.
-    points = np.maximum(starts, np.minimum(starts + PLACES * (ends - starts), ends - ulps))
+    points = np.maximum(starts, np.minimum(starts + PLACES * (ends - starts), ends - tick))
     samples = sample(function, points.ravel(), "t").reshape(points.shape)
-    narrow = ends - starts <= NARROWEST_ULPS * ulps
+    narrow = ends - starts <= NARROWEST_TICKS * tick
     # The offsets are those after rounding, which matters on a clock such as Unix time.
     return np.where(narrow, PLACES, points - starts), samples, narrow
 

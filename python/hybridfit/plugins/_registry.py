@@ -5,6 +5,7 @@ import warnings
 from contextlib import redirect_stdout
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
+from threading import RLock
 from typing import NamedTuple, cast
 
 from hybridfit._errors import HybridFitWarning, PluginError, suggestion
@@ -23,6 +24,8 @@ from hybridfit.plugins._kinds import Plugin
 
 STANDARD_PACKAGE = "hybridfit"
 SCRIPT_PACKAGE = "a script"
+# Two threads that redirect standard output at once could leave it redirected.
+_LOADING = RLock()
 
 
 class Listed(NamedTuple):
@@ -91,7 +94,8 @@ class Registry:
     def _load(self, entry: EntryPoint) -> None:
         package = _package(entry)
         try:
-            with redirect_stdout(sys.stderr):  # A greeting on import must not end up in a predicted table.
+            # A greeting on import must not end up in a predicted table.
+            with _LOADING, redirect_stdout(sys.stderr):
                 self._plugins += [guard(plugin, package) for plugin in offered_by(entry.load())]
         except FAILURES as error:
             failure = PluginError(f"The plugin '{entry.name}' from {package} failed to load: {reason(error)}")
