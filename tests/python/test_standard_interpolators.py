@@ -92,9 +92,12 @@ def test_global_methods_work_up_to_their_limit_and_refuse_more(name, most):
         curve(name, times, values)
 
 
-def test_common_copes_with_a_burst_of_values_before_daily_ones():
-    times = np.concatenate([np.arange(30) / 60, [24, 48, 72, 300]])
-    values = np.random.default_rng(0).random(len(times))
+def test_common_on_a_burst_of_values_is_followed_until_rounding_swamps_it():
+    burst = np.arange(30) / 60
+    values = np.random.default_rng(0).random(33)
+    times = np.append(burst, [4, 8, 12])
     t = np.linspace(0, 0.45, 100)
     truth = interpolate.FloaterHormannInterpolator(times, values, d=3)(t)
     np.testing.assert_allclose(curve("Common", times, values)(t), truth, atol=1e-3)
+    with pytest.raises(PluginError, match=r"'Common'.*use Linear or Hermite"):
+        curve("Common", np.append(burst, [24, 72, 300]), values)
