@@ -127,7 +127,7 @@ def _is_day_first(days: Any, stated: bool | None, cell_with: Callable[[str], str
 
 def _refuse_swapped_dates(cells: Cells, describe: Callable[[int], str]) -> None:
     """A spreadsheet of another country swaps day and month where it can, and leaves the rest as text."""
-    dates = [cell for cell in cells if isinstance(cell, date) and cell is not pd.NaT]
+    dates = [cell for cell in cells if isinstance(cell, date) and pd.notna(cell)]
     if dates and all(day.day <= 12 for day in dates) and any(day.day != day.month for day in dates):
         for row, cell in enumerate(cells):
             if isinstance(cell, str) and (match := _DAY.match(cell.strip())) and len(match[1]) < 4:

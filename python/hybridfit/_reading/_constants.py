@@ -6,7 +6,7 @@ from hybridfit._errors import DataError, suggestion
 from hybridfit._reading._dataset import Floats, Log
 from hybridfit._reading._headers import RUN, TIME, Finder, no_column
 from hybridfit._reading._joining import Joined
-from hybridfit._reading._settings import DataSettings, Wanted
+from hybridfit._reading._settings import Alternatives, DataSettings, Wanted
 from hybridfit._reading._sources import Source
 from hybridfit._reading._tables import Layout, Reader
 
@@ -20,7 +20,7 @@ def _read_run_table(
         name: (*(o for o in options if isinstance(o, str)), name)
         for name, options in settings.columns.items()
     }
-    key = (*(option for option in settings.run or () if isinstance(option, str)), "run", 0)
+    key: Alternatives = (*(option for option in settings.run or () if isinstance(option, str)), "run", 0)
     finder = Finder(settings.model_copy(update={"columns": columns, "run": key}), wanted.names, clock=False)
     layouts = [Layout.of(sheet, finder) for sheet in table.sheets(settings, finder)]
     clock = Finder(settings.model_copy(update={"time": settings.time or ("time",)}), ())

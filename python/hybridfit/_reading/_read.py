@@ -60,18 +60,15 @@ def _check_columns(
     spare = [header for header in headers if header not in used]
     for name in wanted.names:
         if name in joined.columns:
-            others = {part.headers.get(name, name) for part in parts} - {
-                name,
-                *settings.columns.get(name, ()),
-            }
-            log.notes += [
-                f"'{name}' is read from the column '{header}'." for header in sorted(others) if header
-            ]
+            others = {part.headers.get(name, name) for part in parts} - {name}
+            if others and name not in settings.columns:
+                log.notes.append(f"'{name}' is read from the column {listing(sorted(others))}.")
         elif name in wanted.required or (wanted.strict and name in settings.columns):
             files = listing(dict.fromkeys(part.source.label for part in parts), 3).replace("'", "")
+            problem = no_column(settings.columns.get(name) or (name,), spare or headers)
             raise DataError(
-                f"The data ({files}) has {no_column(settings.columns.get(name) or (name,), spare or headers)} "
-                f"To read '{name}' from another column, write [data] columns = {{ {name} = \"HEADER\" }}."
+                f"The data ({files}) has {problem} "
+                f'To read it from another column, write [data] columns = {{ {name} = "HEADER" }}.'
             )
         if name not in settings.columns and not (name in joined.has and joined.has[name].all()):
             log.warnings += [

@@ -1,10 +1,11 @@
 """What a study says about its data, and which columns it asks for."""
 
+import codecs
 from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, StrictInt
+from pydantic import BeforeValidator, Field, StrictInt, field_validator
 
 from hybridfit._schema import Table
 
@@ -42,6 +43,14 @@ class DataSettings(Table):
     run_table: Name | None = None
     test_runs: Names = ()
     test_files: Names = ()
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str | None) -> str | None:
+        try:
+            return name and codecs.lookup(name).name
+        except LookupError:
+            raise ValueError(f"there is no encoding '{name}'; an example is 'cp1251'") from None
 
     def for_new_data(self, time_column: str | None = None) -> Self:
         """The settings that still apply to other files.

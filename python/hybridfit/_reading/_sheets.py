@@ -24,7 +24,10 @@ HEAD_ROWS = 500
 Head = list[list[str]]
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _EARLY_NUMBER = re.compile(r"\W*(\w+\W+)?\d")
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
+# Before 3.1, pandas drops the last digits of long numbers unless it is asked not to.
+_EXACT: dict[str, Any] = (
+    {"float_precision": "round_trip"} if tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1) else {}
+)
 _MISSING_SPELLINGS = sorted({spell(text) for text in MISSING for spell in (str, str.upper)} | {"NaN"})
 
 
@@ -91,9 +94,9 @@ class Frame(Sheet):
 class Text(Sheet):
     """Delimited text. The separator is the one with which `rate` finds most names in a row."""
 
-    def __init__(self, label: str, text: str, rate: Callable[[Head], int]) -> None:
+    def __init__(self, label: str, text: bytes, rate: Callable[[Head], int]) -> None:
         self.label = label
-        self._bytes = text.encode().replace(b"\0", b"").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        self._bytes = text.replace(b"\0", b"").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         lines = [line.decode() for line in islice(io.BytesIO(self._bytes), HEAD_ROWS)]
         # Lines with an early number are rarely the header, and rating them all would be slow.
         sample = lines[:20] + [line for line in lines[20:] if not _EARLY_NUMBER.match(line)]
@@ -121,7 +124,7 @@ class Text(Sheet):
             raise DataError(f"{self.label} is not a table ({error}). Save it as CSV or .xlsx.") from None
 
     def body(self, start: int, columns: set[int], verbatim: set[int], mark: str) -> dict[int, Cells]:
-        """Besides `columns`, the result has the one past the last header, and so shows overlong rows."""
+        """A column past the last header may be asked for, to find overlong rows."""
         records = self._records(self._lines, self.separator)
         for _ in islice(records, start):
             pass
@@ -138,10 +141,10 @@ class Text(Sheet):
                 na_values={str(c): [""] if c in verbatim else _MISSING_SPELLINGS for c in columns},
                 keep_default_na=False,
                 decimal=mark,
-                float_precision="round_trip",
                 skipinitialspace=True,
                 skip_blank_lines=False,
                 low_memory=False,
+                **_EXACT,
             )
         except pd.errors.ParserError as error:
             raise DataError(
@@ -182,7 +185,7 @@ def open_file(path: Path, label: str, encoding: str | None, rate: Callable[[Head
         raise DataError(f"{label} is empty. Export it again, or leave it out.")
     is_workbook = content.startswith(_WORKBOOK_SIGNATURES)
     if not is_workbook and path.suffix.lower() != ".mat":
-        return [Text(label, _decode(content, label, encoding), rate)]
+        return [Text(label, _decode(content, encoding), rate)]
     try:
         return list((_worksheets if is_workbook else _matlab_tables)(content, label))
     except Exception as error:  # Both libraries raise many types for a damaged file.
@@ -190,14 +193,14 @@ def open_file(path: Path, label: str, encoding: str | None, rate: Callable[[Head
         raise DataError(f"{label} cannot be read ({error}). Save it again {remedy}.") from None
 
 
-def _decode(content: bytes, label: str, encoding: str | None) -> str:
-    from charset_normalizer import from_bytes
+def _decode(content: bytes, encoding: str | None) -> bytes:
+    """The text in UTF-8. Statistical detectors misjudge files of numbers, so the order is fixed."""
+    if content.isascii():  # Spares most files the import.
+        return content
+    from bs4.dammit import UnicodeDammit
 
-    # Numbers give a detector too little to tell code pages apart, so it chooses among few.
-    match = from_bytes(content, cp_isolation=[encoding] if encoding else _ENCODINGS, threshold=99).best()
-    if match is None:
-        raise DataError(f"{label} is not text in the encoding '{encoding}'. Correct [data] encoding.")
-    return str(match)
+    text = UnicodeDammit(content, user_encodings=["utf-8", encoding or "cp1252", "latin-1"]).unicode_markup
+    return (text or "").encode()
 
 
 def _worksheets(content: bytes, label: str) -> Iterator[Sheet]:
@@ -206,8 +209,8 @@ def _worksheets(content: bytes, label: str) -> Iterator[Sheet]:
     with load_workbook(io.BytesIO(content)) as book:
         for sheet in book.sheets_metadata:
             if sheet.typ == SheetTypeEnum.WorkSheet:
-                rows = book.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)
-                cells = np.array(rows, dtype=object, ndmin=2)
+                page = book.get_sheet_by_name(sheet.name, load_merged_cells=False)
+                cells = np.array(page.to_python(skip_empty_area=False), dtype=object, ndmin=2)
                 hidden = sheet.visible != SheetVisibleEnum.Visible
                 yield Grid(f"{label} sheet '{sheet.name}'", text_of(sheet.name), cells, hidden)
 
@@ -215,7 +218,7 @@ def _worksheets(content: bytes, label: str) -> Iterator[Sheet]:
 def _matlab_tables(content: bytes, label: str) -> Iterator[Sheet]:
     from scipy.io import loadmat
 
-    variables = loadmat(io.BytesIO(content), simplify_cells=True)
+    variables = loadmat(io.BytesIO(content), simplify_cells=True)  # type: ignore[arg-type]
     tables = list(_struct_tables({k: v for k, v in variables.items() if not k.startswith("__")}, label, ""))
     if not tables:
         raise ValueError("it has no vectors, matrices or structs; convert a table with table2struct")

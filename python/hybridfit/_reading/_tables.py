@@ -145,20 +145,17 @@ class Reader:
         if not isinstance(sheet, Text):
             return sheet.body(self._start, columns, set(), ".")
         columns |= {width - 1, width} if sheet.separator == " " else {width}
-        times = [
-            row[c]
-            for c in [self._found.get(TIME, width)]
-            for row in sheet.head[self._start :][:1]
-            if c < len(row)
-        ]
-        if times and kind_of(times[0]) in (Clock.HOURS, Clock.STAMP):
-            numeric.discard(self._found[TIME])
+        time, first_row = self._found.get(TIME, width), sheet.head[self._start : self._start + 1]
+        if any(kind_of(cell) in (Clock.HOURS, Clock.STAMP) for row in first_row for cell in row[time:][:1]):
+            numeric.discard(time)
         # The parser's own numbers are fast, and right if the first rows and all the rest agree on the mark.
         marks = self._marks | set(self._settings.decimal or "")
         marks = marks or ({"."} if sheet.separator != ";" else set())
         if len(marks) == 1 and sheet.separator not in marks:
             cells = sheet.body(self._start, columns, columns - numeric, min(marks))
-            if all(cells[column].dtype.kind in "fiub" for column in numeric):
+            # Between spaces, only the text tells a last cell of NaN from a row that is too short.
+            may_be_short = sheet.separator == " " and pd.isna(cells[width - 1]).any()
+            if all(cells[column].dtype.kind in "fiub" for column in numeric) and not may_be_short:
                 return cells
         return sheet.body(self._start, columns, columns, ".")
 
@@ -192,13 +189,13 @@ class Reader:
             return [cells for cells in labels if _SUMMARY(text_of(cells[row]))]
 
         keep, totals = timed.copy(), []
-        for row in np.flatnonzero(timed)[:0:-1]:
+        for row in map(int, np.flatnonzero(timed)[:0:-1]):
             # A total has a number for its time, too. A run called "Max" has more rows than one.
             if not any(list(cells).count(cells[row]) == 1 for cells in summary_labels(row)):
                 break
             keep[row] = False
             totals.append(row)
-        for row in np.flatnonzero(has_values & ~timed):
+        for row in np.flatnonzero(has_values & ~timed).tolist():
             if not summary_labels(row):
                 raise DataError(
                     f"{self._describe(key, row)}, but the row has values. Give it a time, or delete the row."
@@ -209,7 +206,7 @@ class Reader:
 
         comments = []
         used = sorted(set(self._found.values()))
-        for row in np.flatnonzero(~timed & ~has_values):
+        for row in np.flatnonzero(~timed & ~has_values).tolist():
             texts = {column: text_of(self._cells[column][row]) for column in used}
             names = {column: text for column, text in texts.items() if self._finder.knows(text)}
             headers = self._layout.headers
@@ -224,7 +221,7 @@ class Reader:
             self._log.notes.append(f"{self._label}: skipped {self._row_list(comments)}, without numbers.")
         return keep
 
-    def _row_list(self, rows: list[np.intp]) -> str:
+    def _row_list(self, rows: list[int]) -> str:
         numbers = [str(number) for number in self._numbers[sorted(rows)[:5]]]
         more = f" and {len(rows) - 5} more" if len(rows) > 5 else ""
         return f"row{'s' * (len(rows) > 1)} {', '.join(numbers)}{more}"
@@ -259,25 +256,35 @@ class Reader:
                         f"{self._describe(column, row)}, which is not a number. Write a number{limit}, "
                         "or leave the cell empty if the value is unknown."
                     )
-        stated = set(self._settings.decimal or "")
-        usual = set() if self._layout.sheet.separator == ";" else {"."}
-        # Each source of evidence counts only where all nearer ones are silent.
-        marks = numbers.marks or marks_nearby or stated or self._marks
-        if len(marks) > 1:
-            marks = stated or marks
-        if len(marks) != 1:
-            for row in np.flatnonzero(keep & numbers.ambiguous):
-                if marks or not usual or "," in cells[row]:
-                    raise DataError(
-                        f"{self._describe(column, row)}, which may be {numbers.point[row]:g} or "
-                        f'{numbers.comma[row]:g}. Name the decimal mark: [data] decimal = "." or ",".'
-                    )
-        values = numbers.read_with(max(marks, default="."))
-        for row in np.flatnonzero(keep & np.isinf(values))[:1]:
+        values = numbers.read_with(self._decimal_mark(column, numbers, keep, marks_nearby))
+        for row in np.flatnonzero(keep & np.isinf(values))[:1].tolist():
             raise DataError(
                 f"{self._describe(column, row)}, which is not finite. Correct it, or leave the cell empty."
             )
         return values[keep]
+
+    def _decimal_mark(self, column: int, numbers: Numbers, keep: Mask, marks_nearby: set[str]) -> str:
+        """The mark with which to read cells like 1.234, judged by the cells that read one way only."""
+        doubtful = np.flatnonzero(keep & numbers.ambiguous)
+        if not len(doubtful):
+            return "."
+        separator, stated = self._layout.sheet.separator, self._settings.decimal
+        written = {"," if "," in cell else "." for cell in self._cells[column][doubtful]}
+        if len(written) == 1 and written == (numbers.marks or marks_nearby):
+            return min(written)
+        if stated:
+            return stated
+        # One mistyped cell must not multiply a column by 1000, so all the evidence has to agree.
+        marks = marks_nearby | self._marks | ({"."} if separator == "," else set())
+        if separator == "," and not marks_nearby and "," in written:
+            marks = set()
+        if len(marks) == 1 or (not marks and written == {"."} and separator != ";"):
+            return min(marks, default=".")
+        row = int(doubtful[0])
+        raise DataError(
+            f"{self._describe(column, row)}, which may be {numbers.point[row]:g} or {numbers.comma[row]:g}. "
+            'Name the decimal mark: [data] decimal = "." or ",".'
+        )
 
     def _check_unit(self, rows: Rows, column: int, row: int) -> None:
         unit = self._settings.time_unit
