@@ -1,1 +1,43 @@
 """Hybrid process models: mass balances with a small neural network for the unknown rates."""
+
+from hybridfit import plugins
+from hybridfit._check import Check
+from hybridfit._checkpoint import Checkpoint, Interrupted
+from hybridfit._errors import (
+    DataError,
+    HybridFitError,
+    HybridFitWarning,
+    LimitError,
+    ModelError,
+    PluginError,
+    StudyError,
+    TrainingError,
+)
+from hybridfit._files import WriteError
+from hybridfit._model import Estimate, Model, load
+from hybridfit._result import Result, load_result
+from hybridfit._study import Study
+from hybridfit._version import __version__
+
+__all__ = [
+    "Check",
+    "Checkpoint",
+    "DataError",
+    "Estimate",
+    "HybridFitError",
+    "HybridFitWarning",
+    "Interrupted",
+    "LimitError",
+    "Model",
+    "ModelError",
+    "PluginError",
+    "Result",
+    "Study",
+    "StudyError",
+    "TrainingError",
+    "WriteError",
+    "__version__",
+    "load",
+    "load_result",
+    "plugins",
+]

@@ -1,0 +1,52 @@
+"""The layout of a results folder, and how it stores the runs."""
+
+import json
+from dataclasses import asdict, replace
+from datetime import datetime
+from pathlib import Path
+
+import numpy as np
+
+from hybridfit._files import move_aside, reading, replacing, writing
+from hybridfit._reading import Dataset, Run
+
+MODEL = "model.json"
+MODELS = "models.csv"
+SUMMARY = "summary.json"
+SEARCH = "search.csv"
+REPORT = "report.html"
+JOURNAL = "starts.jsonl"
+RUNS = "runs.npz"
+RECORD = "result.json"
+
+
+def clear(folder: Path) -> None:
+    """Make room for a new result, keeping an earlier one."""
+    with writing(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        move_aside(folder, (RECORD, MODEL, MODELS, SUMMARY, SEARCH, REPORT, RUNS, JOURNAL))
+
+
+def save_runs(dataset: Dataset, path: Path) -> None:
+    """One array of all columns of all runs, and an index that says which is which."""
+    index = asdict(replace(dataset, runs=[])) | {
+        "runs": [
+            [run.name, run.test, run.origin and run.origin.isoformat(), len(run.times), list(run.columns)]
+            for run in dataset.runs
+        ]
+    }
+    values = np.concatenate([column for run in dataset.runs for column in (run.times, *run.columns.values())])
+    with replacing(path) as stream:
+        np.savez(stream, index=np.frombuffer(json.dumps(index).encode(), np.uint8), values=values)
+
+
+def load_runs(path: Path) -> Dataset:
+    with reading(path), path.open("rb") as stream, np.load(stream, allow_pickle=False) as archive:
+        index, values = json.loads(archive["index"].tobytes()), archive["values"]
+        runs = []
+        for name, test, origin, rows, columns in index["runs"]:
+            size = (1 + len(columns)) * rows
+            (times, *table), values = values[:size].reshape(1 + len(columns), rows), values[size:]
+            moment = datetime.fromisoformat(origin) if origin else None
+            runs.append(Run(name, times, dict(zip(columns, table, strict=True)), test, moment))
+        return Dataset(**index | {"runs": runs})

@@ -1,0 +1,147 @@
+"""A trained model: the core's ensemble, and what is needed to give it a table."""
+
+import json
+import math
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from hybridfit import _core
+from hybridfit._errors import ModelError, PluginError, StudyError
+from hybridfit._files import StrPath, reading, write_text
+from hybridfit._new_data import Reading
+from hybridfit._notices import Progress, progress_bar, warn
+from hybridfit._prediction import prediction_table
+from hybridfit._process import Process, names
+from hybridfit._reading import Data, Run
+from hybridfit.plugins import default_registry
+
+
+class Estimate(NamedTuple):
+    value: float
+    standard_error: float
+    """NaN where the data does not determine it."""
+
+
+class Model:
+    """An ensemble that predicts new runs. Get one from a training or from `load`."""
+
+    def __init__(self, core: "_core.Model", reading: Reading | None = None) -> None:
+        self._core = core
+        self._reading = reading or Reading.model_validate(self._description["reading"] or {})
+
+    def predict(
+        self,
+        data: Data,
+        *,
+        run_table: pd.DataFrame | StrPath | None = None,
+        threads: int = 0,
+        progress: bool | None = None,
+    ) -> pd.DataFrame:
+        """The prediction table for the runs in a DataFrame, a file, or a list of them."""
+        if not isinstance(threads, int) or not 0 <= threads < 2**31:
+            raise StudyError(f"'threads' should be 0, for all cores, or a number of cores, not {threads!r}.")
+        dataset = self._reading.read(self.process, data, run_table)
+        warn(dataset.warnings)
+        with progress_bar("Predicting", len(dataset.runs), progress) as show:
+            prediction = self._predict(dataset.runs, threads, show)
+        warn(prediction["warnings"])
+        return prediction_table(prediction, dataset, self._reading.data.time_unit)
+
+    def save(self, file: StrPath) -> None:
+        write_text(file, self.to_json())
+
+    def to_json(self) -> str:
+        """The text of the model file."""
+        return self._core.to_json(self._reading.model_dump_json(exclude_defaults=True))
+
+    @property
+    def process(self) -> Process:
+        """The equations, laid out as in the model file."""
+        return dict(self._description["process"])
+
+    @property
+    def states(self) -> tuple[str, ...]:
+        return names(self.process["states"])
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        """The measured inputs, then the run constants."""
+        return names(self.process["inputs"])
+
+    @property
+    def outputs(self) -> tuple[str, ...]:
+        return names(self.process["outputs"])
+
+    @property
+    def events(self) -> tuple[str, ...]:
+        return names(self.process["events"])
+
+    @property
+    def network_inputs(self) -> tuple[str, ...]:
+        return tuple(self.process["network"]["inputs"])
+
+    @property
+    def rates(self) -> tuple[str, ...]:
+        """The network's outputs."""
+        return tuple(self.process["network"]["outputs"])
+
+    @property
+    def members(self) -> int:
+        return int(self._description["members"])
+
+    @property
+    def parameters(self) -> dict[str, Estimate]:
+        return {
+            each["name"]: Estimate(
+                *(math.nan if each[key] is None else each[key] for key in Estimate._fields)
+            )
+            for each in self._description["parameters"]
+        }
+
+    def __repr__(self) -> str:
+        return f"<Model of {', '.join(self.outputs)}: {self.members} member{'s' * (self.members != 1)}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _from_json, (self.to_json(),)
+
+    @cached_property
+    def _description(self) -> dict[str, Any]:
+        return dict(json.loads(self._core.describe()))
+
+    def _predict(
+        self, runs: Sequence[Run], threads: int = 0, progress: Progress | None = None
+    ) -> "_core.Prediction":
+        return self._core.predict(runs, self._interpolators(), threads, progress)
+
+    def _with_members(self, members: Sequence[str], runs: Sequence[Run]) -> "Model":
+        return Model(self._core.with_members(members, runs, self._interpolators()), self._reading)
+
+    def _interpolators(self) -> "_core.Plugins":
+        registry, found = default_registry(), {}
+        for each in self.process["inputs"]:
+            try:
+                found[each["interpolation"]] = registry.interpolator(each["interpolation"])
+            except PluginError as error:
+                source = f"an interpolator from {each['package'] or 'another package'}"
+                raise PluginError(f"The model reads '{each['name']}' with {source}. {error}") from None
+        return {"interpolators": found}
+
+
+def load(file: StrPath) -> Model:
+    """Read a model file, or the default model of a results folder."""
+    path = Path(file).expanduser()
+    with reading(path):
+        path = path / "model.json" if path.is_dir() else path
+    with reading(path):
+        try:
+            return _from_json(path.read_text(encoding="utf-8-sig"))
+        except ModelError as error:
+            raise ModelError(f"{path}: {error}") from None
+
+
+def _from_json(text: str) -> Model:
+    return Model(_core.Model(text))

@@ -1,0 +1,50 @@
+"""How a model reads new data: the `reading` object of model.json."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from pydantic import Field
+
+from hybridfit._errors import DataError
+from hybridfit._process import Process, wanted_by
+from hybridfit._reading import Data, Dataset, DataSettings, Run, read_runs
+from hybridfit._schema import Table
+
+
+class Reading(Table):
+    data: DataSettings = Field(default_factory=DataSettings)
+    constants: tuple[str, ...] = ()
+    """The inputs of the process that are run constants."""
+    run_table: dict[str, dict[str, float]] = Field(default={})
+    """The run table of the training, by run and name."""
+
+    @classmethod
+    def after(cls, settings: DataSettings, dataset: Dataset) -> Self:
+        listed = dataset.runs if settings.run_table else []
+        table = {run.name: {name: run.columns[name][0] for name in dataset.constants} for run in listed}
+        return cls(
+            data=settings.for_new_data(dataset.time_column), constants=dataset.constants, run_table=table
+        )
+
+    def read(self, process: Process, data: Data, run_table: Any) -> Dataset:
+        wanted = wanted_by(process, training=False, constants=self.constants)
+        listed = {name: None for row in self.run_table.values() for name in row if name in wanted.inputs}
+        needed = (*self.constants, *(name for name in listed if name in wanted.required))
+        wanted = replace(wanted, optional=(*wanted.optional, *listed))
+        dataset = read_runs(self.data, wanted, folder=Path(), data=data, run_table=run_table)
+        for run in dataset.runs if needed or listed else ():
+            self._complete(run, needed)
+        return dataset
+
+    def _complete(self, run: Run, needed: tuple[str, ...]) -> None:
+        """What the new data says comes before what the model remembers."""
+        for name, value in self.run_table.get(run.name, {}).items():
+            run.columns.setdefault(name, np.full(len(run.times), value))
+        for name in needed:
+            if name not in run.columns:
+                raise DataError(
+                    f"Run '{run.name}' has no value of '{name}'. Add a column '{name}' to the data, or "
+                    "give a run table with --run-table (in Python, run_table=)."
+                )

@@ -1,0 +1,218 @@
+"""A study: the equations, the data and the settings, and what can be done with them."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Self
+
+import pandas as pd
+
+from hybridfit import _core
+from hybridfit._assembly import assemble
+from hybridfit._campaign import Campaign
+from hybridfit._check import Check
+from hybridfit._checkpoint import Checkpoint
+from hybridfit._errors import StudyError
+from hybridfit._files import StrPath
+from hybridfit._new_data import Reading
+from hybridfit._notices import warn
+from hybridfit._prediction import prediction_table
+from hybridfit._problem import Problem
+from hybridfit._process import Process, plugins_for, process_of, settings_of, wanted_by, with_run_constants
+from hybridfit._reading import Data, Dataset, read_runs
+from hybridfit._result import Result, write_files
+from hybridfit._search import Search
+from hybridfit._study_file import overridden, read_toml, validated
+from hybridfit._tables import StudyTables, as_plain
+
+Section = Mapping[str, Any] | None
+
+
+class Study:
+    """Load a study file with `Study.load`, or give its tables as keywords.
+
+    `data` is a DataFrame, a path, or the [data] table, whose `files` and `run_table` may be DataFrames.
+    """
+
+    def __init__(self, data: Mapping[str, Any] | Data | None = None, **tables: Section) -> None:
+        self._file: Path | None = None
+        self._folder = Path.cwd()
+        self._unfinished: Checkpoint | None = None
+        settings = dict(data) if isinstance(data, Mapping) else {} if data is None else {"files": data}
+        self._frames: dict[str, Any] = {
+            key: settings.pop(key) for key in ("files", "run_table") if _has_frame(settings.get(key))
+        }
+        given = {name: table for name, table in tables.items() if table is not None}
+        self._tables = validated({"data": settings, **given})
+
+    @classmethod
+    def load(cls, file: StrPath, overrides: Mapping[str, Any] | None = None) -> Self:
+        """`overrides` replaces values by their dotted keys, as in `{"network.hidden_units": 8}`."""
+        study = cls()
+        study._file = path = Path(file).expanduser()
+        tables = read_toml(path)
+        study._folder = path.parent.absolute()
+        with study._naming_the_file():
+            study._tables = validated(overridden(tables, overrides or {}))
+        return study
+
+    def to_dict(self) -> dict[str, Any]:
+        """The settings that were given, as keywords for another `Study`."""
+        return as_plain(self._tables)
+
+    def check(self, *, data: Data | None = None, **training: Any) -> Check:
+        """Read and check everything as `train` would, and tell what was understood."""
+        problem = self._problem(self._with(training), data)
+        return Check(problem.overview, problem.dataset.notes, problem.warnings)
+
+    def train(
+        self,
+        *,
+        data: Data | None = None,
+        out: StrPath | None = None,
+        resume: bool | Checkpoint = False,
+        executor: Any = None,
+        progress: bool | None = None,
+        **training: Any,
+    ) -> Result:
+        """Train every start of every boot. Further keywords override [training].
+
+        Args:
+            data: replaces the study's files.
+            out: the results folder. Each start is saved there as it finishes.
+            resume: go on from the starts in `out` or, without `out`, from this study's last interruption.
+            executor: a Dask client or a `concurrent.futures` executor to run the starts.
+            progress: whether to show a bar; by default, in a terminal or a notebook.
+        """
+        return self._run(self._with(training), data, out, resume, executor, progress, search=False)
+
+    def search(
+        self,
+        *,
+        data: Data | None = None,
+        out: StrPath | None = None,
+        resume: bool | Checkpoint = False,
+        executor: Any = None,
+        progress: bool | None = None,
+        **training: Any,
+    ) -> Result:
+        """Find the network's size and activation, then do what `train` does. See `Result.search`."""
+        if self._tables.network is None:
+            with self._naming_the_file():
+                raise StudyError("There is no [network] to search. Train the study instead.")
+        return self._run(self._with(training), data, out, resume, executor, progress, search=True)
+
+    def simulate(self, data: Data | None = None, **training: Any) -> pd.DataFrame:
+        """The prediction table of a study with no network, its parameters at their starts."""
+        tables = self._with(training)
+        with self._naming_the_file():
+            if tables.network:
+                raise StudyError(
+                    "A study with a [network] has no rates until it is trained. Train it, then predict."
+                )
+            process, dataset = self._read(tables, data, training=False)
+            warn(dataset.warnings)
+            settings = json.dumps(settings_of(tables))
+            prediction = _core.simulate(json.dumps(process), dataset.runs, settings, plugins_for(process))
+        warn(prediction["warnings"])
+        return prediction_table(prediction, dataset, tables.data.time_unit)
+
+    def __repr__(self) -> str:
+        source = f" {self._file}" if self._file else ""
+        rates = self._tables.network.outputs if self._tables.network else ["none"]
+        return f"<Study{source}: states {', '.join(self._tables.states) or 'none'}; rates {', '.join(rates)}>"
+
+    def _run(
+        self,
+        tables: StudyTables,
+        data: Data | None,
+        out: StrPath | None,
+        resume: bool | Checkpoint,
+        executor: Any,
+        progress: bool | None,
+        *,
+        search: bool,
+    ) -> Result:
+        problem = self._problem(tables, data)
+        folder = None if out is None else Path(out).expanduser().absolute()
+        if resume is True and folder is None and self._unfinished is not None:
+            resume = self._unfinished
+        fingerprint = {"the command": "search" if search else "train"} | problem.fingerprint()
+        campaign = Campaign(fingerprint, tables.training.threads, progress)
+        with campaign.running(problem, folder, resume, executor):
+            self._unfinished = campaign.checkpoint
+            study, network, candidates = as_plain(tables), "", []
+            if search:
+                sizes = Search(problem, campaign)
+                shape = sizes.run()
+                problem, network, candidates = sizes.problem(shape), str(shape), sizes.table()
+                study["network"] |= shape.keys()
+            reading = Reading.after(tables.data, problem.dataset)
+            starts = campaign.finish(problem, network)
+            model, test, warnings = assemble(problem, starts, reading, tables.training.threads)
+            warn(warnings)
+            warnings = problem.warnings + warnings
+            result = Result(
+                model,
+                problem.dataset,
+                campaign.checkpoint,
+                study,
+                problem.overview,
+                warnings,
+                test,
+                network,
+                candidates,
+            )
+            if folder and campaign.journal and campaign.journal.is_intact():
+                write_files(result, folder)
+            elif folder:
+                result.save(folder)
+        self._unfinished = None
+        return result
+
+    def _with(self, training: Mapping[str, Any]) -> StudyTables:
+        if not training:
+            return self._tables
+        given = self._tables.training.model_dump(exclude_unset=True)
+        checked = validated({"training": {**given, **training}})
+        return self._tables.model_copy(update={"training": checked.training})
+
+    def _read(self, tables: StudyTables, data: Data | None, *, training: bool) -> tuple[Process, Dataset]:
+        process = process_of(tables)
+        dataset = read_runs(
+            tables.data,
+            wanted_by(process, training=training),
+            folder=self._folder,
+            data=self._frames.get("files") if data is None else data,
+            run_table=self._frames.get("run_table"),
+        )
+        return with_run_constants(process, dataset.constants), dataset
+
+    def _problem(self, tables: StudyTables, data: Data | None) -> Problem:
+        with self._naming_the_file():
+            process, dataset = self._read(tables, data, training=True)
+            warn(dataset.warnings)  # they may explain an error that follows
+            problem = Problem(process, settings_of(tables), dataset, tables.clustering)
+        warn(problem.overview["warnings"])
+        return problem
+
+    @contextmanager
+    def _naming_the_file(self) -> Iterator[None]:
+        try:
+            yield
+        except StudyError as error:
+            if self._file is None:
+                raise
+            raise StudyError(f"{self._file}: {error}") from None
+
+
+def _has_frame(value: object) -> bool:
+    items = (
+        value.values()
+        if isinstance(value, Mapping)
+        else value
+        if isinstance(value, list | tuple)
+        else [value]
+    )
+    return any(isinstance(item, pd.DataFrame) for item in items)

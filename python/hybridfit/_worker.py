@@ -1,0 +1,76 @@
+"""What a worker of an executor runs. It keeps the data between tasks, so that each gets it once."""
+
+import threading
+import time
+from concurrent.futures import CancelledError
+from dataclasses import dataclass
+from typing import Any
+
+from hybridfit import _core
+from hybridfit._checkpoint import StartId
+from hybridfit._reading import Run
+
+_CAMPAIGNS_HELD = 4  # pools cannot be told to forget, so the oldest data makes way
+
+
+@dataclass(frozen=True)
+class Batch:
+    campaign: str
+    process: str
+    settings: str
+    plugins: "_core.Plugins"
+    starts: list[StartId]
+    threads: int
+
+
+class Shipment:
+    """A campaign's runs. The tasks that run side by side in one process share a trainer made from them."""
+
+    def __init__(self, runs: list[Run]) -> None:
+        self._runs = runs
+        self._lock = threading.Lock()
+        self._prepared: dict[tuple[str, str], _core.Trainer] = {}
+        self.stopped = False
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Shipment, (self._runs,)
+
+    def trainer(self, batch: Batch) -> "_core.Trainer":
+        key = (batch.process, batch.settings)
+        with self._lock:
+            if key not in self._prepared:
+                self._prepared = {
+                    key: _core.Trainer(batch.process, self._runs, batch.settings, batch.plugins)
+                }
+            return self._prepared[key]
+
+    def check(self, _done: int) -> None:
+        if self.stopped:
+            raise CancelledError
+
+
+_held: dict[str, Shipment] = {}
+
+
+def train(batch: Batch, shipment: Shipment | None) -> tuple[list[str], float] | None:
+    """The finished starts and the seconds that they took, or None if this worker needs the data."""
+    shipment = _held.setdefault(batch.campaign, shipment) if shipment else _held.get(batch.campaign)
+    if shipment is None:
+        return None
+    for campaign in list(_held)[:-_CAMPAIGNS_HELD]:
+        _held.pop(campaign, None)
+    trainer = shipment.trainer(batch)
+    finished: list[str] = []
+    began = time.perf_counter()
+    trainer.run(batch.starts, batch.threads, finished.append, shipment.check)
+    return finished, time.perf_counter() - began
+
+
+def receive(shipment: Shipment) -> Shipment:
+    return shipment
+
+
+def forget(campaign: str) -> None:
+    """Stop the campaign's running tasks and free its data."""
+    if shipment := _held.pop(campaign, None):
+        shipment.stopped = True
