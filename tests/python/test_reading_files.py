@@ -101,7 +101,7 @@ def test_saved_forms_give_the_same_numbers(read, form, time_column):
         (workbook(data=[[], *ROWS, [6, "<2", 1]]), "sheet 'data' row 6, column 'X' holds '<2'"),
         (CLEAN.replace("1.5", "10²"), "not a number"),
         (CLEAN.replace("1.5", "inf"), "row 2, column 'X' holds 'inf'"),
-        (CLEAN.replace("2.5,", ","), "row 3, column 'time' is empty"),
+        (CLEAN.replace("2.5,", ","), "row 3, column 'time' has no value"),
         (CLEAN.replace("0,1.5", "start,1.5"), "row 2, column 'time' holds 'start'"),
         (CLEAN.replace("1.5", "1,5"), "row 2 has more cells"),
         ("time X S\n0 1 2\n1 3\n", "row 3 has fewer cells"),
@@ -235,6 +235,9 @@ def test_other_clocks(read):
     assert times(workbook(a=[ROWS[0], *([cell, 1, 2] for cell in cells)])) == [0, 1.5, 26]
     two_columns = "Date,Time,X,S\n2024-01-01,23:00,1,2\n2024-01-02,01:00,1,2\n"
     assert times(two_columns, time="Time", date="Date") == [0, 2]
+    for half in "Date", "Time":
+        with pytest.raises(DataError, match='date = "Date" and time = "Time"'):
+            times(two_columns, time=half)
     (run,) = read(stamped("2024-03-31T01:00+01:00", "2024-03-31T04:00+02:00"), time_unit="min").runs
     assert (run.origin, list(run.times)) == (datetime(2024, 3, 31, tzinfo=UTC), [0, 120])
 
@@ -270,6 +273,24 @@ def test_numbers_come_back_to_the_last_bit(tmp_path_factory, values, style, foot
     path.write_text(frame.to_csv(index=False, sep=style[0], decimal=style[1]) + footer)
     (run,) = read_runs(DataSettings(), WANTED, folder=path.parent, data=path).runs
     assert_array_equal(run.columns["X"], values)
+
+
+@settings(derandomize=True, deadline=None, max_examples=150)
+@given(
+    content=st.sampled_from([CLEAN, GERMAN, stamped("13/02/2024 08:00", "14/02/2024 09:30")]),
+    position=st.integers(0, 50),
+    slip=st.sampled_from([*',;\t "\n.:-#9é', "inf", "NA", "time"]),
+    removed=st.integers(0, 3),
+)
+def test_a_slip_gives_finite_times_or_a_message(tmp_path_factory, content, position, slip, removed):
+    path = tmp_path_factory.getbasetemp() / "slip.csv"
+    path.write_bytes((content[:position] + slip + content[position + removed :]).encode())
+    try:
+        runs = read_runs(DataSettings(time_unit="h"), WANTED, folder=path.parent, data=path).runs
+    except DataError as error:
+        assert "slip.csv" in str(error)
+    else:
+        assert all(np.isfinite(run.times).all() and (np.diff(run.times) >= 0).all() for run in runs)
 
 
 def test_too_many_rows_are_refused(read):

@@ -62,7 +62,7 @@ def test_layouts_of_named_runs(read, content):
 @pytest.mark.parametrize(
     ("content", "keys", "message"),
     [
-        (TWO_RUNS.replace("B,0", ",0"), {}, "row 4, column 'run' is empty"),
+        (TWO_RUNS.replace("B,0", ",0"), {}, "row 4, column 'run' has no value"),
         ("run,time,X\nA,0,1\n,1,2\n,0,3\n,1,4\n", {}, "row 4: the clock of run 'A' starts again"),
         (TWO_RUNS, {"test_runs": "b"}, "no run 'b'. Did you mean 'B'"),
         (TWO_RUNS, {"run": "runs"}, "no column 'runs'. Did you mean 'run'"),

@@ -35,7 +35,8 @@ _FORMS = {
     for mark, other in (".,", ",.")
 }
 _TO_PYTHON = {".": str.maketrans("", "", ", '"), ",": str.maketrans(",", ".", ". '")}
-_PLAIN = re.compile(r"-?(?:\d+|0\.\d+|\d+\.(?:\d\d?|\d{4,}))").fullmatch
+# Most cells are plain and read one way only, which spares them the forms above.
+_PLAIN = re.compile(r"-?(?![1-9]\d?\d?[.,]\d{3}$)\d+(?:([.,])\d+)?").fullmatch
 
 
 def text_of(cell: object) -> str:
@@ -49,6 +50,13 @@ def text_of(cell: object) -> str:
     return "" if cell is None or cell is pd.NA or cell is pd.NaT else str(cell)
 
 
+def are_filled(cells: Cells) -> Mask:
+    filled: Mask = pd.notna(cells)
+    if cells.dtype.kind == "O":
+        filled[filled] = cells[filled] != ""
+    return filled
+
+
 def is_missing(cell: object) -> bool:
     return text_of(cell).casefold() in MISSING
 
@@ -58,8 +66,9 @@ def readings(cell: object) -> tuple[float, float]:
     if not isinstance(cell, str):
         value = float(cell) if isinstance(cell, Real | Decimal | np.bool_) else math.nan
         return value, value
-    if _PLAIN(cell):
-        return float(cell), math.nan if "." in cell else float(cell)
+    if plain := _PLAIN(cell):
+        value, mark = float(cell.replace(",", ".")), plain[1]
+        return math.nan if mark == "," else value, math.nan if mark == "." else value
     text = text_of(cell).translate(_TYPOGRAPHY)
     text = {"true": "1", "false": "0"}.get(text.lower(), text)
     point, comma = (

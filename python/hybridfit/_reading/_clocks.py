@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from hybridfit._errors import DataError
-from hybridfit._reading._cells import Cells, is_number, text_of
+from hybridfit._reading._cells import Cells, are_filled, is_number, text_of
 from hybridfit._reading._dataset import Floats
 
 # Stamps are kept in whole microseconds, which a float holds exactly.
@@ -23,6 +23,7 @@ _HOURS = re.compile(
     r" ?(Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)?",
     re.IGNORECASE,
 )
+_PLAIN_STAMP = re.compile(r"([-./\d]{8,10})[ T]([\d:.]+)").fullmatch
 _DAY = re.compile(r"(\d{4}|\d\d?)([-./]) ?(\d\d?)\2 ?(\d{4}|\d\d?)")
 _DAY_IN_WORDS = re.compile(r"(?:[A-Za-z]+,? )?(?:\d\d?\W+[A-Za-z]{3,}|[A-Za-z]{3,}\W+\d\d?)\W+(?:\d\d){1,2}")
 
@@ -36,6 +37,8 @@ class Clock(Enum):
 
 def _parts(cell: object) -> tuple[str, str]:
     """The date and the time of day, as text."""
+    if isinstance(cell, str) and (plain := _PLAIN_STAMP(cell)):
+        return plain[1], plain[2]
     if isinstance(cell, timedelta):
         seconds = cell.total_seconds()
         return "", f"{seconds // 3600:.0f}:{seconds // 60 % 60:02.0f}:{seconds % 60:09.6f}"
@@ -64,8 +67,7 @@ def clock_of(cells: Cells) -> Clock:
     """The clock of most cells in a column."""
     if cells.dtype.kind != "O":
         return {"M": Clock.STAMP, "m": Clock.HOURS}.get(cells.dtype.kind, Clock.NUMBER)
-    filled = cells[pd.notna(cells)]
-    filled = filled[filled != ""]
+    filled = cells[are_filled(cells)]
     kinds = [kind for kind in map(kind_of, filled[:: len(filled) // 20 + 1]) if kind]
     return max(kinds, key=kinds.count, default=Clock.NUMBER)
 
@@ -145,7 +147,7 @@ def read_clock(
         counts = cells.astype(cells.dtype.str[1:3] + "[us]").astype(np.int64)
         return np.where(np.isnat(cells), np.nan, counts), clock
     _refuse_swapped_dates(cells, describe)
-    days, hours = np.array(list(map(_parts, cells)), dtype=object).T
+    days, hours = np.fromiter(map(_parts, cells), np.dtype((object, 2)), len(cells)).T
     hour_codes, distinct = pd.factorize(hours)
     since_midnight, zoned = np.array([_hours(text) for text in distinct], dtype=float)[hour_codes].T
     if clock is Clock.HOURS:
@@ -154,6 +156,7 @@ def read_clock(
     order = _is_day_first(distinct, day_first, lambda day: describe(int(np.argmax(days == day))))
     stamps = np.array([_midnight(day, order) for day in distinct])[day_codes]
     stamps += np.where(hours == "", 0.0, since_midnight)
+    stamps[since_midnight > 2 * MICROSECONDS["d"]] = np.nan  # No time of day, in any zone.
     if not zoned.any():
         return stamps, clock
     if (local := ~np.isnan(stamps) & (zoned == 0)).any():

@@ -32,6 +32,8 @@ class Source:
     """What its run is called, failing a better name."""
     run: str | None = None
     """The run to which the user gave it."""
+    named: bool = False
+    """Whether the user chose `name`."""
     test: bool = False
 
     def sheets(self, settings: DataSettings, finder: Finder) -> list[Sheet]:
@@ -79,7 +81,7 @@ def _given(data: Data) -> Iterator[Source]:
     if isinstance(data, Mapping):
         for key, item in data.items():
             for source in sources_of(item, Path(), label=f"DataFrame '{key}'"):
-                source.name = text_of(key)
+                source.name, source.named = text_of(key), True
                 yield source
     elif isinstance(data, Sequence) and not isinstance(data, str):
         for number, item in enumerate(data, 1):
@@ -111,7 +113,8 @@ def list_sources(
             if source.run not in (None, text_of(run)):
                 raise StudyError(f"[data] runs gives {source.label} to both '{source.run}' and '{run}'.")
             source.run = text_of(run)
-    if table and len(sources) > 1:
+    # A workbook that is listed by name may have both the run table and data.
+    if table and len(sources) > 1 and table.label not in settings.files:
         sources.pop(identity(table), None)
     if not sources:
         raise DataError("There is no data. Name the files under [data] files, or pass a DataFrame as data.")
@@ -131,8 +134,10 @@ def _time_problem(layout: Layout, settings: DataSettings) -> str | None:
     is_clock = re.match(r"(t|time)(\W|$)", header, re.IGNORECASE) and header != "T"
     has_rival = any(re.fullmatch(r"t|(?i:time ?([\[(].*)?)", other) for other in layout.headers)
     is_unnamed = not header and any(layout.headers)
-    if not is_clock and (is_shared or (not settings.time and (has_rival or is_unnamed))):
-        return f"{label}: column {column}, '{header}', does not look like the time. {remedy}"
+    is_chosen = settings.time and isinstance(settings.time[0], int)
+    if not is_clock and (is_shared or (not is_chosen and (has_rival or is_unnamed))):
+        dates = " Dates in a column of their own go under [data] date." if "dat" in header.casefold() else ""
+        return f"{label}: column {column}, '{header}', does not look like the time. {remedy}{dates}"
     return None
 
 
@@ -160,7 +165,9 @@ def _data_layouts(sheets: list[Sheet], finder: Finder, settings: DataSettings, l
         elif count:
             chosen.append(layout)
         else:
-            log.notes.append(f"Skipped {layout.sheet.label}, which has none of the study's columns.")
+            looks_like_data = any(finder.knows(header) for header in layout.headers if not problem)
+            messages = log.warnings if looks_like_data and settings.time else log.notes
+            messages.append(f"Skipped {layout.sheet.label}, which has none of the study's columns.")
     return chosen
 
 
@@ -189,7 +196,12 @@ def read_parts(sources: list[Source], settings: DataSettings, wanted: Wanted, lo
         before = len(parts)
         for layout in layouts:
             label = layout.sheet.label
-            if settings.run and wanted.strict and RUN not in layout.found and source.run is None:
+            if (
+                settings.run
+                and wanted.strict
+                and RUN not in layout.found
+                and not (source.run or source.named)
+            ):
                 raise DataError(
                     f"{label} has {no_column(settings.run, layout.headers)} Correct [data] run, or give the "
                     "file to a run under [data] runs."

@@ -77,16 +77,17 @@ def _check_named_runs(
 
 def _check_midnight(rows: Rows, codes: Integers) -> None:
     """A time of day falls back at midnight, which must pass neither for a new run nor for disorder."""
-    order = np.argsort(codes, kind="stable")
     if rows.clock is not Clock.HOURS or rows.times.max() >= MICROSECONDS["d"]:
         return
+    order = np.argsort(codes, kind="stable")
     for members in np.split(order, np.flatnonzero(np.diff(codes[order])) + 1):
         times = rows.times[members]
         falls = np.flatnonzero(np.diff(times) < 0) + 1
-        if len(falls) and times[0] > 0 and times[-1] > 0:
+        is_stopwatch = 0 in (times[0], times[-1]) and times.max() < 18 * MICROSECONDS["h"]
+        if len(falls) and not is_stopwatch:
             raise DataError(
                 f"{rows.label} row {rows.numbers[members[falls[0]]]}: the time of day goes back, as at "
-                "midnight. Name the column of dates with [data] date, or sort the rows by time."
+                "midnight. Name the column of dates with [data] date, or write the time as a number."
             )
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from hybridfit._errors import DataError
-from hybridfit._reading._cells import Cells, Numbers, is_missing, marks_among, text_of
+from hybridfit._reading._cells import Cells, Numbers, are_filled, is_missing, marks_among, text_of
 from hybridfit._reading._clocks import MICROSECONDS, Clock, clock_of, kind_of, read_clock
 from hybridfit._reading._dataset import Floats, Integers, Log, Mask
 from hybridfit._reading._headers import DATE, RUN, TIME, Finder
@@ -100,6 +100,7 @@ class Reader:
             rows.columns[name] = np.where(self._is_false(values[column]), np.nan, values[column])
         if time is not None and keep.any():
             self._check_unit(rows, time, int(keep.argmax()))
+            self._refuse_half_stamps(rows, time)
         if RUN in self._found and keep.any():
             self._name_runs(rows, keep)
         return rows
@@ -108,7 +109,7 @@ class Reader:
         headers = self._layout.headers
         title = f"'{headers[column]}'" if column < len(headers) and headers[column] else column
         cell = text_of(self._cells[column][row])
-        content = f"holds '{cell[:60]}'" if cell else "is empty"
+        content = f"holds '{cell[:60]}'" if cell else "has no value"
         return f"{self._label} row {self._numbers[row]}, column {title} {content}"
 
     def _first_data_row(self) -> int:
@@ -198,7 +199,7 @@ class Reader:
         for row in np.flatnonzero(has_values & ~timed).tolist():
             if not summary_labels(row):
                 raise DataError(
-                    f"{self._describe(key, row)}, but the row has values. Give it a time, or delete the row."
+                    f"{self._describe(key, row)}, but the row has numbers. Give it a time, or delete the row."
                 )
             totals.append(row)
         if totals:
@@ -206,7 +207,9 @@ class Reader:
 
         comments = []
         used = sorted(set(self._found.values()))
-        for row in np.flatnonzero(~timed & ~has_values).tolist():
+        rest = np.flatnonzero(~timed & ~has_values)
+        written = np.any([are_filled(self._cells[column][rest]) for column in used], axis=0)
+        for row in rest[written].tolist():
             texts = {column: text_of(self._cells[column][row]) for column in used}
             names = {column: text for column, text in texts.items() if self._finder.knows(text)}
             headers = self._layout.headers
@@ -247,7 +250,7 @@ class Reader:
     def _values(self, column: int, numbers: Numbers, keep: Mask, marks_nearby: set[str]) -> Floats:
         cells = self._cells[column]
         if cells.dtype.kind not in "fiub":
-            gaps = keep & ~numbers.present & pd.notna(cells)
+            gaps = keep & ~numbers.present & are_filled(cells)
             for cell in pd.unique(cells[gaps].astype(str)):
                 if not is_missing(str(cell)):
                     row = int(np.flatnonzero(gaps)[np.argmax(cells[gaps].astype(str) == cell)])
@@ -300,6 +303,24 @@ class Reader:
                 f"{self._describe(column, row)}, which looks like a spreadsheet's number for a date. Format "
                 f"the column as dates, or remove [data] time_unit if the numbers are in '{unit}' already."
             )
+
+    def _refuse_half_stamps(self, rows: Rows, column: int) -> None:
+        """Where the date and the time of day have a column each, neither is the clock by itself."""
+        day, headers = MICROSECONDS["d"], self._layout.headers
+        if rows.clock is Clock.HOURS and 0 < rows.times.min() <= rows.times.max() < day:
+            lacking = Clock.STAMP
+        elif rows.clock is Clock.STAMP and not (rows.times % day).any() and DATE not in self._found:
+            lacking = Clock.HOURS
+        else:
+            return
+        for row in self._layout.sheet.head[self._start :][:1]:
+            for other, cell in zip(headers, row, strict=False):
+                if kind_of(cell) is lacking:
+                    pair = (other, headers[column]) if lacking is Clock.STAMP else (headers[column], other)
+                    raise DataError(
+                        f"{self._label} has the date and the time of day in two columns. Name both: "
+                        f'[data] date = "{pair[0]}" and time = "{pair[1]}".'
+                    )
 
     def _name_runs(self, rows: Rows, keep: Mask) -> None:
         column = self._found[RUN]
