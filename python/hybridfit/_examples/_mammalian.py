@@ -1,0 +1,49 @@
+"""A cell culture that makes an antibody, with a daily sample, feed boluses and a temperature shift."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from hybridfit._examples._laboratory import Floats, advance, as_table, measure, spread
+
+_SAMPLE = 0.01  # L
+_FEED = np.array([0.0, 120.0, 40.0, 0.0, 0.0])  # what a bolus holds of each concentration
+
+
+def _slopes(temperature: Floats, states: Floats) -> Floats:
+    cells, glucose, glutamine, lactate, _antibody = states
+    warmth = np.exp(0.09 * (temperature - 37.0))
+    on_glucose, on_glutamine = glucose / (1.0 + glucose), glutamine / (0.8 + glutamine)
+    growth = 0.85 * warmth * on_glucose * on_glutamine / (1 + (lactate / 2.5) ** 2)
+    uptake = 0.55 * growth + 0.07 * on_glucose
+    rates = [
+        growth - 0.03 - 0.03 * lactate,
+        -uptake,
+        -0.3 * growth - 0.02 * on_glutamine,
+        0.4 * uptake - 0.05 * lactate / (1.0 + lactate),
+        0.014 * on_glucose / warmth,
+    ]
+    return np.array([rate * cells for rate in rates])
+
+
+def simulate() -> tuple[pd.DataFrame, list[str]]:
+    """Ten designed runs, two to test on and two new ones; and the names of the sampled columns."""
+    rng = np.random.default_rng(2)
+    design = partial(spread, rng, designed=10, further=4)
+    times = np.arange(13.0)
+    days = times[:, None]
+    temperature = np.where(days < design(4, 7), 37.0, design(32, 36.5)).round(1)
+    bolus = np.where((days >= 3) & (days % 2 == 1), design(0.025, 0.055), np.nan).round(3)
+    cells = design(0.3, 0.7)
+    nothing = np.zeros_like(cells)
+    path, volume = [np.array([cells, design(5, 8), design(3, 6), nothing + 0.1, nothing])], nothing + 2.0
+    for day, added in enumerate(np.nan_to_num(bolus[:-1])):
+        volume = volume - _SAMPLE + added
+        mixed = path[-1] + added / volume * (_FEED[:, None] - path[-1])
+        path.append(advance(partial(_slopes, temperature[day]), mixed, 1.0, steps=24))
+    floors = {"Xv": 0.03, "Glc": 0.05, "Gln": 0.03, "Lac": 0.02, "mAb": 0.003}
+    truths = zip(floors.items(), np.stack(path, axis=1), strict=True)
+    samples = {name: measure(rng, truth, floor, every=1) for (name, floor), truth in truths}
+    logged = {"T": temperature, "sample": np.full_like(bolus, _SAMPLE), "bolus": bolus}
+    return as_table("C", "day", times, logged | samples), list(samples)

@@ -1,0 +1,3 @@
+from hybridfit_cli import main
+
+main()

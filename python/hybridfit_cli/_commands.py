@@ -1,0 +1,157 @@
+"""The commands. Each is a few calls into the library."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from hybridfit_cli._console import Group, Mistake, show_result, show_table
+from hybridfit_cli._options import PATH, campaign_options, dask_client, study_options, table_option
+
+
+def _show_version(ctx: click.Context, _param: click.Parameter, asked: bool) -> None:
+    if asked:
+        from hybridfit import __version__, _core
+
+        click.echo(f"hybridfit {__version__} ({_core.variant})")
+        ctx.exit()
+
+
+@click.group(cls=Group, context_settings={"help_option_names": ["-h", "--help"]})
+@click.option(
+    "--version",
+    is_flag=True,
+    is_eager=True,
+    expose_value=False,
+    callback=_show_version,
+    help="Show the version and the instruction set in use.",
+)
+def cli() -> None:
+    """Fit hybrid process models: your mass balances, with a small neural network for the unknown rates.
+
+    Start with `hybridfit demo`.
+    """
+
+
+@cli.command()
+def demo() -> None:
+    """Write an example into ./demo and train it."""
+    from hybridfit import Study
+    from hybridfit._examples import EXAMPLES, write_example
+
+    folder = Path("demo")
+    study, out = write_example(next(iter(EXAMPLES)), folder), folder / "results"
+    click.echo(f"Wrote {study} and its simulated data.")
+    show_result(Study.load(study).train(out=out), out)
+    click.echo(f"Next: hybridfit predict {out / 'model.json'} {folder / 'new_runs.csv'}")
+
+
+@cli.command()
+@click.argument("name")
+@click.argument("folder", type=PATH)
+def example(name: str, folder: Path) -> None:
+    """Write a ready study with simulated data.
+
+    NAME is microbial (a fed-batch) or mammalian (a cell culture with boluses and samples).
+    """
+    from hybridfit._examples import write_example
+
+    study = write_example(name, folder)
+    click.echo(f"Wrote {study}, runs.csv and new_runs.csv.")
+    click.echo(f"Next: hybridfit train {study} --out {folder / 'results'}")
+
+
+@cli.command()
+@study_options
+def check(study: Path, overrides: dict[str, Any]) -> None:
+    """Show what was understood of a study and its data."""
+    from hybridfit import Study
+
+    click.echo(Study.load(study, overrides).check())
+
+
+@cli.command()
+@campaign_options
+def train(study: Path, overrides: dict[str, Any], out: Path, resume: bool, scheduler: str | None) -> None:
+    """Train a study and write the model and its report."""
+    from hybridfit import Study
+
+    loaded = Study.load(study, overrides)
+    with dask_client(scheduler) as client:
+        show_result(loaded.train(out=out, resume=resume, executor=client), out)
+
+
+@cli.command()
+@campaign_options
+def search(study: Path, overrides: dict[str, Any], out: Path, resume: bool, scheduler: str | None) -> None:
+    """Find the size of the network, then train."""
+    from hybridfit import Study
+
+    loaded = Study.load(study, overrides)
+    with dask_client(scheduler) as client:
+        show_result(loaded.search(out=out, resume=resume, executor=client), out)
+
+
+@cli.command()
+@click.argument("model", type=PATH)
+@click.argument("data", type=PATH, nargs=-1, required=True)
+@table_option
+@click.option("--run-table", type=PATH, metavar="FILE", help="A row for each run, with its constants.")
+@click.option("--threads", type=click.IntRange(min=0), default=0, help="By default, all cores.")
+def predict(
+    model: Path, data: tuple[Path, ...], out: Path | None, run_table: Path | None, threads: int
+) -> None:
+    """Predict new runs, as a CSV table."""
+    from hybridfit import load
+
+    _protect([model, *data, *filter(None, [run_table])], out)
+    show_table(load(model).predict(data, run_table=run_table, threads=threads), out)
+
+
+@cli.command()
+@study_options
+@table_option
+def simulate(study: Path, overrides: dict[str, Any], out: Path | None) -> None:
+    """Simulate a study with no network, as a CSV table."""
+    from hybridfit import Study
+
+    loaded = Study.load(study, overrides)
+    data = loaded.to_dict()["data"]
+    _protect(
+        [study, *(study.parent / name for name in [*data.get("files", ()), data.get("run_table", "")])], out
+    )
+    show_table(loaded.simulate(), out)
+
+
+@cli.command()
+@click.argument("folder", type=PATH)
+@click.argument("ids", metavar="ID...", type=int, nargs=-1, required=True)
+@click.option("--out", type=PATH, required=True, metavar="MODEL", help="The model file to write.")
+def select(folder: Path, ids: tuple[int, ...], out: Path) -> None:
+    """Make a model or an ensemble from rows of models.csv."""
+    from hybridfit import load_result
+
+    model = load_result(folder).select(ids)
+    model.save(out)
+    click.echo(f"Wrote {out}, with {model.members} member{'s' * (model.members != 1)}.", err=True)
+
+
+@cli.command()
+def plugins() -> None:
+    """List each plugin with its kind and package."""
+    from hybridfit.plugins import default_registry
+
+    registry = default_registry()
+    rows = [("name", "kind", "package"), *registry.listing()]
+    width = max(len(name) for name, _, _ in rows)
+    for name, kind, package in rows:
+        click.echo(f"{name:<{width}}  {kind:<12}  {package}")
+    for problem in registry.problems:
+        click.echo(f"Warning: {problem}", err=True)
+
+
+def _protect(sources: Iterable[Path], out: Path | None) -> None:
+    for source in sources:
+        if out is not None and out.resolve() == source.resolve():
+            raise Mistake(f"--out {out} would overwrite a file that this command reads. Give another name.")

@@ -1,0 +1,82 @@
+"""Arguments and options that several commands share."""
+
+import tomllib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import click
+
+from hybridfit_cli._console import Mistake
+
+PATH = click.Path(path_type=Path, readable=False)  # the library says what is wrong with a path
+
+
+def _parse_overrides(_ctx: click.Context, _param: click.Parameter, given: tuple[str, ...]) -> dict[str, Any]:
+    overrides = {}
+    for entry in given:
+        key, equals, text = (part.strip() for part in entry.partition("="))
+        if not key or not equals:
+            raise Mistake(f"--set takes KEY=VALUE, as in training.boots=3, not '{entry}'.")
+        overrides[key] = _parse_value(text)
+    return overrides
+
+
+def _parse_value(text: str) -> Any:
+    """Shells strip quotation marks, so words that are not TOML are text, in a simple list too."""
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except (ValueError, RecursionError):
+        if text.startswith("[") and text.endswith("]") and not set("[(") & set(text[1:]):
+            return [_parse_value(word.strip()) for word in text[1:-1].split(",")]
+        return text
+
+
+def study_options(command: Callable[..., None]) -> Callable[..., None]:
+    command = click.option(
+        "--set",
+        "overrides",
+        multiple=True,
+        metavar="KEY=VALUE",
+        callback=_parse_overrides,
+        help="Replace a setting, as in training.boots=3. May be repeated.",
+    )(command)
+    return click.argument("study", type=PATH)(command)
+
+
+def campaign_options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in (
+        click.option("--scheduler", metavar="ADDRESS", help="Run the starts on this Dask scheduler."),
+        click.option("--resume", is_flag=True, help="Keep the finished starts in the folder and go on."),
+        click.option(
+            "--out",
+            type=PATH,
+            default="results",
+            show_default=True,
+            metavar="FOLDER",
+            help="Where the results go.",
+        ),
+    ):
+        command = option(command)
+    return study_options(command)
+
+
+table_option = click.option("--out", type=PATH, metavar="FILE", help="Write here, not to standard output.")
+
+
+@contextmanager
+def dask_client(address: str | None) -> Iterator[Any]:
+    if address is None:
+        yield None
+        return
+    try:
+        from distributed import Client
+    except ImportError:
+        raise Mistake("--scheduler needs Dask. Install it with: pip install 'hybridfit[dask]'") from None
+    try:
+        client = Client(address, timeout=10, set_as_default=False)  # type: ignore[no-untyped-call]
+    except (OSError, ValueError) as error:
+        raise Mistake(f"Cannot reach a Dask scheduler at '{address}': {error}") from None
+    with client:
+        yield client
