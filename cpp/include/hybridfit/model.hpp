@@ -16,10 +16,11 @@ namespace hybridfit {
 /// The fitted numbers of one trained model.
 struct Member {
   std::vector<std::string> scalers;  ///< an expression of `x` for each network input
-  /// Layer by layer and unit by unit: a weight for each of the layer's inputs, then the bias.
+  /// Layer by layer: the weights from each input to all units, then the biases of the units.
   std::vector<double> weights;
   std::vector<double> rate_offsets, rate_scales;  ///< rate = offset + scale * network output
   std::vector<double> parameters;
+  std::vector<double> parameter_errors;  ///< standard errors; NaN where the data does not determine one
   std::vector<double> starts;  ///< for each state with `fit`: its value in a run with no starting sample
   std::vector<std::string> unseen_runs;  ///< runs that it was validated on and not trained on
 };

@@ -1,0 +1,27 @@
+cmake_minimum_required(VERSION 3.20...4.1)
+project(hybridfit VERSION 0.1.0 LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+
+find_package(Python COMPONENTS Interpreter Development.Module REQUIRED)
+find_package(pybind11 CONFIG REQUIRED)
+find_package(OpenMP REQUIRED)
+find_path(EIGEN_INCLUDE_DIR Eigen/Core PATH_SUFFIXES eigency/eigen eigen3 REQUIRED)
+find_path(JSON_INCLUDE_DIR nlohmann/json.hpp PATH_SUFFIXES nlohmann_json/include REQUIRED)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS cpp/src/*.cpp)
+add_library(core STATIC ${sources})
+target_include_directories(core PUBLIC cpp/include cpp/src)
+target_include_directories(core SYSTEM PUBLIC ${EIGEN_INCLUDE_DIR} ${JSON_INCLUDE_DIR})
+target_compile_options(core PUBLIC -march=x86-64-v3 -ffp-contract=fast -fno-math-errno -Wall -Wextra -Wno-ignored-attributes)
+target_compile_definitions(core PUBLIC EIGEN_DONT_PARALLELIZE)
+target_link_libraries(core PUBLIC OpenMP::OpenMP_CXX)
+target_precompile_headers(core PRIVATE <Eigen/Core> <vector> <string> <map> <algorithm> <functional> <filesystem> <sstream> <memory> <optional> <span> <deque> <set>)
+
+pybind11_add_module(_core_native NO_EXTRAS cpp/bindings/module.cpp cpp/bindings/convert.cpp)
+target_link_libraries(_core_native PRIVATE core)
+target_compile_definitions(_core_native PRIVATE HYBRIDFIT_MODULE=_core_native HYBRIDFIT_VARIANT="native")
+install(TARGETS _core_native DESTINATION hybridfit)

@@ -1,0 +1,37 @@
+// What drives a simulation of one run: where it starts, its inputs and its events. No later sample is in here.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "data/curve.hpp"
+#include "data/rows.hpp"
+#include "model/equations.hpp"
+
+namespace hybridfit {
+
+struct Firing {
+  double time = 0;
+  int event = 0;
+  double amount = 0;
+};
+
+struct Course {
+  std::string name;
+  std::vector<double> times;          ///< distinct, from the run's start
+  int skipped_times = 0;              ///< before the start
+  std::vector<double> start;          ///< of each state; NaN where it is not sampled
+  std::vector<double> start_samples;  ///< of each output, likewise
+  std::vector<Curve> curves;          ///< one for each signal
+  std::vector<Firing> firings;        ///< in the order in which they fire
+  std::vector<double> breaks;         ///< times that no step may cross
+};
+
+/// Applies the rules for starts, gaps and events. Throws DataError, and adds what the user should know to `warnings`.
+Course make_course(const Equations& equations, const Rows& rows, const Plugins& plugins,
+                   std::vector<std::string>& warnings);
+
+/// Throws StudyError for der() of an input that has no slope.
+void check_interpolators(const Equations& equations, const Plugins& plugins);
+
+}  // namespace hybridfit

@@ -1,0 +1,24 @@
+// The times at which the steps of a run must end.
+#pragma once
+
+#include <vector>
+
+#include "data/course.hpp"
+
+namespace hybridfit {
+
+struct Stop {
+  double time = 0;
+  bool report = false;  ///< whether someone wants the states here
+};
+
+/// It begins at the run's start, which is always reported.
+using Route = std::vector<Stop>;
+
+/// Stops at each row and break up to the last of the `reports`.
+Route route_through_all_rows(const Course& course, const std::vector<double>& reports);
+
+/// Of the rows, this stops only at the corners and pulses of the inputs, so that dense logs cost few steps.
+Route route_through_corners(const Equations& equations, const Course& course, const std::vector<double>& reports);
+
+}  // namespace hybridfit

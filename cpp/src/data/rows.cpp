@@ -1,0 +1,58 @@
+#include "data/rows.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "hybridfit/errors.hpp"
+#include "support/lanes.hpp"
+#include "support/messages.hpp"
+#include "support/statistics.hpp"
+
+namespace hybridfit {
+
+Rows::Rows(const Run& run) : run_(run) {
+  const auto refuse = [&](const std::string& reason) { throw DataError(text("Run '", run.name, "': ", reason)); };
+  if (run.times.empty()) refuse("it has no rows.");
+  if (!std::ranges::all_of(run.times, [](double time) { return std::isfinite(time); }) || !std::ranges::is_sorted(run.times))
+    refuse("its times must be finite and ascending.");
+  for (const auto& [name, cells] : run.columns) {
+    if (cells.size() != run.times.size()) refuse(text("column '", name, "' is not as long as the times."));
+    if (std::ranges::any_of(cells, [](double cell) { return std::isinf(cell); })) refuse(text("column '", name, "' holds infinity."));
+  }
+
+  const double span = run.times.back() - run.times.front();
+  for (std::size_t row = 0; row < run.times.size(); ++row) {
+    // Relative to the time itself, for logarithmic grids; and to the span, for clocks that start far from 0.
+    const double time = run.times[row], size = std::abs(time);
+    const double rounding = 1e-8 * std::min(size, span) + 1e-15 * (size + span);
+    if (row > 0 && time - times_.back() <= rounding) continue;
+    times_.push_back(time);
+    firsts_.push_back(row);
+  }
+  firsts_.push_back(run.times.size());
+}
+
+const Cells* Rows::column(const std::string& name) const {
+  const auto found = run_.columns.find(name);
+  return found == run_.columns.end() ? nullptr : &found->second;
+}
+
+double Rows::mean(const Cells* column, int time) const {
+  if (!column) return kMissing;
+  Moments cells;
+  for (std::size_t row = first(time); row < first(time + 1); ++row) cells.add((*column)[row]);
+  return cells.count ? cells.mean : kMissing;
+}
+
+Series Rows::means(const Cells* column, int from) const {
+  Series series;
+  for (int time = from; column && time < length(times_); ++time)
+    if (const double value = mean(column, time); !std::isnan(value)) series.add(times_[time], value);
+  return series;
+}
+
+std::string Rows::describe(std::size_t row) const {
+  return run_.describe_row ? run_.describe_row(row) : text("row ", row + 1);
+}
+
+}  // namespace hybridfit

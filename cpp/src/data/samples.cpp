@@ -1,0 +1,129 @@
+#include "data/samples.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+
+#include "expression/parser.hpp"
+#include "hybridfit/errors.hpp"
+#include "support/messages.hpp"
+#include "support/statistics.hpp"
+
+namespace hybridfit {
+namespace {
+
+Formula sigma_formula(const Process& process, const Output& output, std::vector<std::string>& columns) {
+  Graph graph;
+  const Expr sigma = parse(graph, output.sigma, "outputs." + output.name + ".sigma", [&](const std::string& name, bool slope) {
+    if (slope) throw StudyError("a sigma cannot use der().");
+    if (const int constant = index_of(process.constants, name); constant >= 0) return graph.constant(process.constants[constant].value);
+    if (name == output.name || name == "value") return graph.variable(0);
+    columns.push_back(name);
+    return graph.variable(length(columns));
+  });
+  return Formula(graph, {sigma}, length(columns) + 1);
+}
+
+double sigma_on_row(Sigma& sigma, const Output& output, const Rows& rows, int time, std::size_t row) {
+  const auto refuse = [&](const std::string& reason) {
+    throw DataError(text("Run '", rows.run().name, "', ", rows.describe(row), ": outputs.", output.name, ".sigma = \"",
+                         output.sigma, "\" ", reason));
+  };
+  std::vector<double> values = {(*rows.column(output.name))[row]};
+  for (const std::string& name : sigma.columns()) {
+    const Cells* cells = rows.column(name);
+    values.push_back(cells && !std::isnan((*cells)[row]) ? (*cells)[row] : rows.mean(cells, time));
+    if (std::isnan(values.back())) refuse(text("needs a value in the column '", name, "' for this sample."));
+  }
+  const double result = sigma(values);
+  if (!(result > 0 && result < kInfinity))
+    refuse(text("is ", result, " for the sample ", values[0], ", but must be above 0. Add a floor, as in \"0.05 * value + 0.01\"."));
+  return result;
+}
+
+}  // namespace
+
+Sigma::Sigma(const Process& process, const Output& output) : formula_(sigma_formula(process, output, columns_)) {}
+
+Samples read_samples(const Equations& equations, const Rows& rows, const Course& course) {
+  const Process& process = equations.process;
+  const int start = course.skipped_times;
+  Samples samples;
+  for (const State& state : process.states) samples.states.push_back(rows.means(rows.column(state.name), start));
+  std::vector<const Cells*> columns;
+  std::vector<std::optional<Sigma>> sigmas(process.outputs.size());
+  for (int o = 0; o < length(process.outputs); ++o) {
+    columns.push_back(rows.column(process.outputs[o].name));
+    samples.outputs.push_back(rows.means(columns.back(), start));
+    if (!process.outputs[o].sigma.empty()) sigmas[o].emplace(process, process.outputs[o]);
+  }
+
+  samples.times = {course.times[0]};
+  for (int time = start; time < length(rows.times()); ++time) {
+    for (int o = 0; o < length(columns); ++o) {
+      const int state = time == start ? equations.state_of_output(o) : -1;
+      const bool sets_start = state >= 0 && !process.states[state].fit && !std::isnan(course.start[state]);
+      if (!columns[o] || sets_start) continue;
+      for (std::size_t row = rows.first(time); row < rows.first(time + 1); ++row) {
+        if (std::isnan((*columns[o])[row])) continue;
+        if (samples.times.back() != rows.times()[time]) samples.times.push_back(rows.times()[time]);
+        samples.values.push_back({length(samples.times) - 1, o, (*columns[o])[row],
+                                  sigmas[o] ? sigma_on_row(*sigmas[o], process.outputs[o], rows, time, row) : kMissing});
+      }
+    }
+  }
+  return samples;
+}
+
+void fill_in_samples(const Equations& equations, const Course& course, const Plugins& plugins, Samples& samples) {
+  std::vector<double> cuts;
+  for (const Firing& firing : course.firings) cuts.push_back(firing.time);
+  for (int o = 0; o < length(samples.outputs); ++o) {
+    const std::string& name = equations.process.outputs[o].interpolation;
+    const Series& series = samples.outputs[o];
+    const auto stretches = interpolate_between(series, cuts, interpolator_named(plugins, name), name, {});
+    Moments sigma;
+    for (const Sample& sample : samples.values)
+      if (sample.output == o) sigma.add(sample.sigma);
+    for (int time = 1; time < length(samples.times); ++time) {
+      const Stretch* stretch = stretch_at(stretches, samples.times[time]);
+      if (stretch && std::isnan(value_at(series, samples.times[time])))
+        samples.values.push_back({time, o, stretch->curve.at(samples.times[time]), sigma.count ? sigma.mean : kMissing, false});
+    }
+  }
+  std::ranges::stable_sort(samples.values, {}, [](const Sample& sample) { return std::pair(sample.time, sample.output); });
+}
+
+std::vector<Stretch> interpolate_between(const Series& series, const std::vector<double>& cuts,
+                                         const Interpolator& interpolator, const std::string& name,
+                                         const std::function<double(double)>& after) {
+  std::vector<Stretch> stretches;
+  Series part;
+  const auto close = [&] {
+    if (length(part.times) >= std::max(interpolator.least_values(), 2))
+      stretches.push_back({part.times.front(), part.times.back(), Curve::through(part, interpolator, name)});
+    part = {};
+  };
+  auto cut = cuts.begin();
+  for (int i = 0; i < length(series.times); ++i) {
+    for (; cut != cuts.end() && *cut < series.times[i]; ++cut) {
+      close();
+      if (const double value = after ? after(*cut) : kMissing; std::isfinite(value)) part.add(*cut, value);
+    }
+    part.add(series.times[i], series.values[i]);
+  }
+  close();
+  return stretches;
+}
+
+const Stretch* stretch_at(const std::vector<Stretch>& stretches, double time) {
+  const auto found = std::ranges::lower_bound(stretches, time, {}, &Stretch::to);
+  return found != stretches.end() && found->from < time ? &*found : nullptr;
+}
+
+double value_at(const Series& series, double time) {
+  const auto found = std::ranges::lower_bound(series.times, time);
+  return found != series.times.end() && *found == time ? series.values[found - series.times.begin()] : kMissing;
+}
+
+}  // namespace hybridfit

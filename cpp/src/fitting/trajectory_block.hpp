@@ -1,0 +1,44 @@
+// Sensitivity learning: simulate each run, and compare with its samples.
+#pragma once
+
+#include "data/experiment.hpp"
+#include "fitting/block.hpp"
+
+namespace hybridfit {
+
+struct Accuracy {
+  Stepping stepping;
+  bool all_rows = true;  ///< or only the corners of the inputs
+};
+
+class TrajectoryBlock final : public Block {
+ public:
+  /// `accuracy` is read at each evaluation. `sigmas`, unless empty, replace those of the samples, output by output.
+  /// A block whose trace is larger than `trace_bytes` simulates again when it is linearised.
+  TrajectoryBlock(const Dynamics& dynamics, std::vector<const Experiment*> runs, std::vector<Role> roles,
+                  const Accuracy& accuracy, const std::vector<double>& sigmas, std::size_t trace_bytes);
+
+  Costs evaluate(const Point& point, double ceiling, Workspace& workspace) override;
+  void linearise(const Point& point, Workspace& workspace, RowSink& sink) override;
+
+ private:
+  /// A sampled time in the trace.
+  struct Mark {
+    int entries;         ///< before it
+    std::size_t record;  ///< of the outputs there
+  };
+
+  Costs simulate(const Point& point, double ceiling, Workspace& workspace, Trace* trace);
+  void extend(const Point& point, const Trace& trace, int first, int last, Workspace& workspace) const;
+
+  std::vector<const Experiment*> runs_;
+  const Accuracy& accuracy_;
+  std::size_t trace_bytes_;
+  std::vector<int> sources_;     ///< of each output: a state, or its own index if some output is not just a state
+  bool outputs_are_states_ = true;
+  Trace trace_;
+  bool keeps_trace_;
+  std::vector<Mark> marks_;
+};
+
+}  // namespace hybridfit

@@ -1,0 +1,85 @@
+#include "model/domain.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "hybridfit/errors.hpp"
+#include "support/lanes.hpp"
+#include "support/random.hpp"
+#include "support/statistics.hpp"
+
+namespace hybridfit {
+namespace {
+
+constexpr double kMostPoints = 2000;
+
+double gap(const Domain& domain, const Cluster& cluster, std::span<const double> point, int input) {
+  return (point[input] - domain.means[input]) / domain.spreads[input] - cluster.centre[input];
+}
+
+void check_clusters(const std::vector<Cluster>& clusters, std::size_t inputs) {
+  const auto usable = [&](const Cluster& cluster) {
+    return cluster.centre.size() == inputs && cluster.width > 0 && std::isfinite(cluster.width) &&
+           std::ranges::all_of(cluster.centre, [](double value) { return std::isfinite(value); });
+  };
+  if (clusters.empty() || !std::ranges::all_of(clusters, usable))
+    throw PluginError("The clustering must give at least one finite centre, each with a width above 0.");
+}
+
+}  // namespace
+
+std::pair<double, const Cluster*> Domain::nearest(std::span<const double> point) const {
+  std::pair best(kInfinity, &clusters.front());
+  for (const Cluster& cluster : clusters) {
+    double distance = 0;
+    for (int i = 0; i < length(point); ++i) distance += square(gap(*this, cluster, point, i));
+    distance /= square(cluster.width);
+    if (distance < best.first) best = {distance, &cluster};
+  }
+  return best;
+}
+
+bool Domain::contains(std::span<const double> point) const {
+  return !exists() || std::exp(-nearest(point).first / 2) >= threshold;
+}
+
+int Domain::farthest_input(std::span<const double> point) const {
+  const Cluster& cluster = *nearest(point).second;
+  int farthest = 0;
+  for (int i = 1; i < length(point); ++i)
+    if (std::abs(gap(*this, cluster, point, i)) > std::abs(gap(*this, cluster, point, farthest))) farthest = i;
+  return farthest;
+}
+
+Domain find_domain(const std::vector<Points>& runs, const Clustering& clustering, std::optional<double> threshold,
+                   std::uint64_t seed) {
+  Points points;
+  for (const Points& run : runs) points.insert(points.end(), run.begin(), run.end());
+  if (points.empty() || points[0].empty()) return {};
+
+  Domain domain;
+  const int inputs = length(points[0]);
+  for (int i = 0; i < inputs; ++i) {
+    Moments moments;
+    for (const auto& point : points) moments.add(point[i]);
+    domain.means.push_back(moments.mean);
+    domain.spreads.push_back(moments.spread());
+  }
+  Points standardised;
+  Random random{seed};
+  for (std::vector<double> point : points) {
+    if (random.uniform() * length(points) > kMostPoints) continue;
+    for (int i = 0; i < inputs; ++i) point[i] = (point[i] - domain.means[i]) / domain.spreads[i];
+    standardised.push_back(std::move(point));
+  }
+  domain.clusters = clustering.cluster(standardised, seed);
+  check_clusters(domain.clusters, inputs);
+
+  std::vector<double> distances;
+  for (const auto& point : points) distances.push_back(domain.nearest(point).first);
+  const double margin = getenv("MARGIN") ? atof(getenv("MARGIN")) : 1.3;
+  domain.threshold = threshold.value_or(std::exp(-std::max(square(margin) * quantile(distances, 0.99), 1e-6) / 2));
+  return domain;
+}
+
+}  // namespace hybridfit

@@ -1,0 +1,45 @@
+// The equations compiled for one set of scalers: everything of a model but its weights and parameters.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "hybridfit/model.hpp"
+#include "model/function.hpp"
+#include "model/nonnegative.hpp"
+
+namespace hybridfit {
+
+/// What all members of a model share beyond the equations.
+struct Structure {
+  std::vector<int> layer_sizes;
+  std::string activation = "x", output_activation = "x";
+  std::vector<StateScale> scales;
+};
+
+/// Where each group of values begins in Dynamics::table.
+struct TableLayout {
+  int outputs = 0, terms = 0, rates = 0, network_inputs = 0, size = 0;  // the states come first
+};
+TableLayout table_layout(const Equations& equations);
+
+struct Dynamics {
+  /// Takes the scalers and the rates' offsets and scales from `member`.
+  Dynamics(const Equations& equations, const Structure& structure, const Member& member);
+
+  /// A frame for any of the functions.
+  LaneBuffer make_frame() const;
+  void set_parameters(const std::vector<double>& parameters, Lanes* frame) const;
+
+  const Equations& equations;
+  std::vector<StateScale> scales;
+  int weight_count = 0;
+
+  Function balances;
+  Function outputs;
+  Function table;                 ///< states, outputs, terms, rates and the network's unscaled inputs
+  std::vector<Function> events;   ///< each gives all states
+  std::vector<Function> initial;  ///< likewise, in the order of Equations::initial
+};
+
+}  // namespace hybridfit

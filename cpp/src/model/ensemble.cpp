@@ -1,0 +1,99 @@
+#include "model/ensemble.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "hybridfit/errors.hpp"
+#include "hybridfit/limits.hpp"
+#include "support/messages.hpp"
+#include "support/statistics.hpp"
+
+namespace hybridfit {
+namespace {
+
+void require(bool holds, const std::string& what) {
+  if (!holds) throw ModelError(text("The model is damaged: ", what, " does not fit its equations."));
+}
+
+bool positive(double value) { return value > 0 && value < kInfinity; }
+
+void require_numbers(const std::vector<double>& values, std::size_t count, const std::string& what) {
+  require(values.size() == count && std::ranges::all_of(values, [](double value) { return std::isfinite(value); }), what);
+}
+
+void check_member(const Member& member, const Equations& equations) {
+  const Process& process = equations.process;
+  require(member.scalers.size() == process.network.inputs.size(), "a member's list of scalers");
+  require_numbers(member.weights, weight_count(equations.layer_sizes()), "a member's list of weights");
+  require_numbers(member.rate_offsets, process.network.outputs.size(), "a member's list of rate offsets");
+  require_numbers(member.rate_scales, process.network.outputs.size(), "a member's list of rate scales");
+  require_numbers(member.parameters, process.parameters.size(), "a member's list of parameters");
+  require(member.parameter_errors.size() == process.parameters.size(), "a member's list of standard errors");
+  require_numbers(member.starts, equations.fitted_states.size(), "a member's list of starting values");
+}
+
+void check_domain(const Domain& domain, std::size_t inputs) {
+  if (!domain.exists()) return;
+  require_numbers(domain.means, inputs, "the domain");
+  require(inputs > 0 && domain.spreads.size() == inputs && std::ranges::all_of(domain.spreads, positive), "the domain");
+  require(domain.threshold >= 0 && domain.threshold <= 1, "the domain's threshold");
+  for (const Cluster& cluster : domain.clusters) {
+    require_numbers(cluster.centre, inputs, "a centre of the domain");
+    require(positive(cluster.width), "a width of the domain");
+  }
+}
+
+void check(const ModelData& data, const Equations& equations) {
+  const Process& process = equations.process;
+  require(!data.members.empty(), "the list of members");
+  check_limit(length(data.members), limits::members, "members");
+  for (const Member& member : data.members) check_member(member, equations);
+  for (const Constant& constant : process.constants) require(std::isfinite(constant.value), "a constant");
+  require(data.structure.layer_sizes == equations.layer_sizes(), "the list of layer sizes");
+  require(data.structure.scales.size() == process.states.size(), "the list of state scales");
+  for (const StateScale& scale : data.structure.scales) require(positive(scale.size) && positive(scale.sigma), "a state's scale");
+  require(!data.dt || positive(*data.dt), "dt");
+  require(data.bands.empty() || data.bands.size() == process.outputs.size(), "the list of bands");
+  for (const Band& band : data.bands) require(positive(band.sigma) && positive(1 + band.noise) && positive(1 + band.factor), "a band");
+  check_domain(data.domain, process.network.inputs.size());
+  require_numbers(data.typical_states, process.states.size(), "the list of typical states");
+  require_numbers(data.typical_inputs, equations.signals.size(), "the list of typical inputs");
+}
+
+/// The members' mean. Its uncertainty is that of each fit and their disagreement together.
+Estimate estimate(const ModelData& data, int parameter) {
+  Moments values;
+  double variance = 0;
+  for (const Member& member : data.members) {
+    values.add(member.parameters[parameter]);
+    variance += square(member.parameter_errors[parameter]) / length(data.members);
+  }
+  return {data.process.parameters[parameter].name, values.mean, std::sqrt(variance + values.variance())};
+}
+
+}  // namespace
+
+Ensemble::Ensemble(ModelData contents) : data(std::move(contents)), equations(data.process) {
+  check(data, equations);
+  dynamics.reserve(data.members.size());
+  for (const Member& member : data.members) dynamics.emplace_back(equations, data.structure, member);
+  for (int i = 0; i < length(data.process.parameters); ++i) parameters.push_back(estimate(data, i));
+  state_names = names_of(data.process.states);
+  input_names = names_of(equations.signals);
+  output_names = names_of(data.process.outputs);
+  event_names = names_of(data.process.events);
+}
+
+const std::vector<std::string>& Model::states() const { return ensemble_->state_names; }
+const std::vector<std::string>& Model::inputs() const { return ensemble_->input_names; }
+const std::vector<std::string>& Model::outputs() const { return ensemble_->output_names; }
+const std::vector<std::string>& Model::rates() const { return process().network.outputs; }
+const std::vector<std::string>& Model::events() const { return ensemble_->event_names; }
+const Process& Model::process() const { return ensemble_->data.process; }
+const std::vector<Member>& Model::members() const { return ensemble_->data.members; }
+const std::vector<Estimate>& Model::parameters() const { return ensemble_->parameters; }
+bool Model::has_domain() const { return ensemble_->data.domain.exists(); }
+const std::vector<double>& Model::typical_states() const { return ensemble_->data.typical_states; }
+const std::vector<double>& Model::typical_inputs() const { return ensemble_->data.typical_inputs; }
+
+}  // namespace hybridfit

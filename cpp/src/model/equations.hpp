@@ -1,0 +1,80 @@
+// A process with its names checked and its expressions parsed.
+#pragma once
+
+#include <climits>
+#include <string>
+#include <vector>
+
+#include "expression/graph.hpp"
+#include "hybridfit/process.hpp"
+
+namespace hybridfit {
+
+/// Where each group of variables begins. Up to `size`, a variable's index is also its slot in every frame.
+struct Layout {
+  int states = 0;  ///< their number: they come first
+  int time = 0;
+  int inputs = 0;
+  int slopes = 0;   ///< of the inputs
+  int before = 0;   ///< the inputs just before an event
+  int samples = 0;  ///< of the outputs, on a run's starting row
+  int amount = 0;   ///< of the event that is firing
+  int parameters = 0;
+  int one = 0;  ///< holds 1, the input of the biases
+  int size = 0;
+
+  int rates() const { return size; }
+};
+
+/// An input, or its slope, that the equations read as time goes on.
+struct Signal {
+  std::string name;
+  int input = 0;
+  bool slope = false;
+  int slot = 0;
+  bool drives = false;  ///< whether the balances use it
+};
+
+struct Expressions {
+  Exprs network_inputs, rates, terms, balances, outputs;
+  std::vector<Exprs> events;  ///< the new value of every state
+};
+
+/// A state's value from [initial].
+struct InitialValue {
+  int state = 0;
+  Expr value = kNone;
+};
+
+struct Equations {
+  /// Throws StudyError or LimitError.
+  explicit Equations(Process process);
+
+  int state_count() const { return layout.states; }
+  bool has_network() const { return !process.network.outputs.empty(); }
+  bool uses_network(const Exprs& roots) const { return graph.uses(roots, layout.rates(), INT_MAX); }
+  /// The state that an output simply is, or -1.
+  int state_of_output(int output) const;
+  /// The number of inputs, hidden units and outputs, layer by layer.
+  std::vector<int> layer_sizes() const;
+
+  Process process;
+  Layout layout;
+  Graph graph;
+  Expressions expressions;
+  std::vector<Signal> signals;        ///< all inputs, then the slopes in use
+  std::vector<InitialValue> initial;  ///< each after those that it depends on
+  std::vector<int> fitted_states;
+  std::vector<double> switch_times;  ///< where a balance compares the time with a number
+};
+
+/// The number of weights and biases between layers of these sizes.
+long weight_count(const std::vector<int>& layer_sizes);
+
+/// Names that the process leaves to the data.
+struct OpenNames {
+  std::vector<std::string> in_equations, in_sigmas;
+};
+OpenNames open_names(const Process& process);
+
+}  // namespace hybridfit

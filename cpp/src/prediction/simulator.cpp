@@ -1,0 +1,263 @@
+#include "hybridfit/simulator.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <deque>
+
+#include "hybridfit/errors.hpp"
+#include "hybridfit/limits.hpp"
+#include "prediction/tabulate.hpp"
+#include "support/messages.hpp"
+
+namespace hybridfit {
+namespace {
+
+void check_size(std::size_t given, std::size_t needed, const char* what) {
+  if (given != needed) throw Error(text("The array of ", what, " has ", given, " entries, and needs ", needed, "."));
+}
+
+void check_index(std::size_t index, std::size_t count, const char* what) {
+  if (index >= count) throw Error(text("There is no ", what, " ", index, ": the model has ", count, ", counted from 0."));
+}
+
+void check_finite(Values values, const char* what) {
+  if (!std::ranges::all_of(values, [](double value) { return std::isfinite(value); })) throw Error(text("The ", what, " must be finite."));
+}
+
+}  // namespace
+
+struct Evaluator::Workspace {
+  Workspace(const Model& source, std::size_t member)
+      : model(source),
+        ensemble(model.ensemble()),
+        dynamics(ensemble.dynamics[member]),
+        weights(model.members()[member].weights.data()),
+        columns(table_layout(ensemble.equations)),
+        frame(dynamics.make_frame()),
+        matrix(dynamics.balances),
+        point(columns.size - columns.network_inputs) {
+    dynamics.set_parameters(model.members()[member].parameters, frame.data());
+  }
+
+  HYBRIDFIT_KERNEL void evaluate(const Function& function, double time, Values states, Values inputs) {
+    const Equations& equations = ensemble.equations;
+    check_size(states.size(), equations.state_count(), "states");
+    check_size(inputs.size(), equations.signals.size(), "inputs");
+    for (int i = 0; i < length(states); ++i) frame[i].setConstant(states[i]);
+    for (int s = 0; s < length(inputs); ++s) frame[equations.signals[s].slot].setConstant(inputs[s]);
+    frame[equations.layout.time].setConstant(time);
+    function.evaluate(frame.data(), weights);
+  }
+
+  void read(const Function& function, int first, int last, Results results) const {
+    check_size(results.size(), last - first, "results");
+    for (int i = first; i < last; ++i) results[i - first] = function.value(frame.data(), i)[0];
+  }
+
+  Model model;
+  const Ensemble& ensemble;
+  const Dynamics& dynamics;
+  const double* weights;
+  TableLayout columns;
+  LaneBuffer frame;
+  StageMatrix matrix;
+  std::vector<double> point;
+};
+
+Evaluator::Evaluator(const Model& model, std::size_t member) {
+  check_index(member, model.members().size(), "member");
+  workspace_ = std::make_unique<Workspace>(model, member);
+}
+Evaluator::Evaluator(Evaluator&&) noexcept = default;
+Evaluator& Evaluator::operator=(Evaluator&&) noexcept = default;
+Evaluator::~Evaluator() = default;
+
+void Evaluator::derivatives(double time, Values states, Values inputs, Results slopes) {
+  Workspace& w = *workspace_;
+  w.evaluate(w.dynamics.balances, time, states, inputs);
+  w.read(w.dynamics.balances, 0, length(states), slopes);
+}
+
+void Evaluator::jacobian(double time, Values states, Values inputs, Results jacobian) {
+  Workspace& w = *workspace_;
+  w.evaluate(w.dynamics.balances, time, states, inputs);
+  const int n = length(states);
+  check_size(jacobian.size(), n * n, "the Jacobian");
+  w.dynamics.balances.differentiate(w.frame.data());
+  w.matrix.compute_jacobian(w.frame.data(), w.weights);
+  for (int i = 0; i < n; ++i)
+    for (int j = 0; j < n; ++j) jacobian[i * n + j] = w.matrix.jacobian(i, j)[0];
+}
+
+void Evaluator::outputs(double time, Values states, Values inputs, Results outputs) {
+  Workspace& w = *workspace_;
+  w.evaluate(w.dynamics.outputs, time, states, inputs);
+  w.read(w.dynamics.outputs, 0, w.dynamics.outputs.size(), outputs);
+}
+
+void Evaluator::rates(double time, Values states, Values inputs, Results rates) {
+  Workspace& w = *workspace_;
+  w.evaluate(w.dynamics.table, time, states, inputs);
+  w.read(w.dynamics.table, w.columns.rates, w.columns.network_inputs, rates);
+}
+
+void Evaluator::fire(std::size_t event, double amount, double time, Results states, Values inputs) {
+  Workspace& w = *workspace_;
+  const Layout& layout = w.ensemble.equations.layout;
+  check_index(event, w.dynamics.events.size(), "event");
+  check_size(inputs.size(), w.model.inputs().size(), "inputs");
+  if (amount == 0) return;
+  w.frame[layout.amount].setConstant(amount);
+  for (int i = 0; i < length(w.model.process().inputs); ++i) w.frame[layout.before + i].setConstant(inputs[i]);
+  w.evaluate(w.dynamics.events[event], time, states, inputs);
+  w.read(w.dynamics.events[event], 0, length(states), states);
+}
+
+bool Evaluator::in_domain(double time, Values states, Values inputs) {
+  Workspace& w = *workspace_;
+  w.evaluate(w.dynamics.table, time, states, inputs);
+  w.read(w.dynamics.table, w.columns.network_inputs, w.columns.size, w.point);
+  return w.ensemble.data.domain.contains(w.point);
+}
+
+/// The host's inputs become a course with one straight piece for each, and each call a route with two stops.
+struct Simulator::Workspace {
+  explicit Workspace(const Model& source)
+      : model(source), ensemble(model.ensemble()), columns(table_layout(ensemble.equations)), point(columns.size - columns.network_inputs) {
+    course.start_samples.assign(model.outputs().size(), kMissing);
+    course.curves.assign(model.inputs().size(), Curve{{Piece{}}});
+    for (std::size_t m = 0; m < model.members().size(); ++m) {
+      solvers.emplace_back(ensemble.dynamics[m]);
+      coefficients.push_back({model.members()[m].weights.data(), model.members()[m].parameters});
+    }
+  }
+
+  Journey journey_to(double end) {
+    route = {{time, true}, {end, true}};
+    return {&course, &route, nullptr};
+  }
+
+  void require_a_member() const {
+    if (std::ranges::all_of(solvers, [](const Solver& solver) { return solver.failed(0); }))
+      throw TrainingError(text("Every member of the model has diverged by time ", time, "."));
+  }
+
+  void advance_to(double end) {
+    const Journey journey = journey_to(end);
+    for (Solver& solver : solvers) {
+      solver.redirect(journey);
+      if (end > time) solver.advance();
+    }
+    time = end;
+    require_a_member();
+  }
+
+  void mean(int first, int last, Results results) {
+    check_size(results.size(), last - first, "results");
+    require_a_member();
+    std::ranges::fill(results, 0);
+    int count = 0;
+    for (std::size_t m = 0; m < solvers.size(); ++m) {
+      if (solvers[m].failed(0)) continue;
+      const Function& table = ensemble.dynamics[m].table;
+      const Lanes* frame = solvers[m].evaluate_reported(table);
+      ++count;
+      for (int i = first; i < last; ++i) results[i - first] += (table.value(frame, i)[0] - results[i - first]) / count;
+    }
+  }
+
+  Model model;
+  const Ensemble& ensemble;
+  TableLayout columns;
+  std::deque<Solver> solvers;
+  std::vector<Coefficients> coefficients;
+  Course course;
+  Route route;
+  double time = 0;
+  std::vector<double> point;
+};
+
+Simulator::Simulator(const Model& model, double time, Values states, Values inputs) : workspace_(std::make_unique<Workspace>(model)) {
+  reset(time, states);
+  set_inputs(inputs);
+}
+Simulator::Simulator(Simulator&&) noexcept = default;
+Simulator& Simulator::operator=(Simulator&&) noexcept = default;
+Simulator::~Simulator() = default;
+
+void Simulator::reset(double time, Values states) {
+  Workspace& w = *workspace_;
+  check_size(states.size(), w.model.states().size(), "states");
+  check_finite(states, "states");
+  check_finite({&time, 1}, "time");
+  for (Curve& curve : w.course.curves) curve.pieces[0].start = time;
+  w.time = time;
+  w.course.start.assign(states.begin(), states.end());
+  const Journey journey[] = {w.journey_to(time)};
+  for (std::size_t m = 0; m < w.solvers.size(); ++m)
+    w.solvers[m].begin(journey, w.coefficients[m], stepping_of(w.ensemble.data.integrator, w.ensemble.data.dt));
+}
+
+void Simulator::set_inputs(Values inputs) { set_inputs(inputs, {}); }
+
+void Simulator::set_inputs(Values inputs, Values slopes) {
+  Workspace& w = *workspace_;
+  const std::vector<Signal>& signals = w.ensemble.equations.signals;
+  check_size(inputs.size(), signals.size(), "inputs");
+  if (!slopes.empty()) check_size(slopes.size(), signals.size(), "slopes");
+  check_finite(inputs, "inputs");
+  check_finite(slopes, "slopes");
+  for (int s = 0; s < length(signals); ++s) {
+    const double slope = slopes.empty() ? 0 : slopes[s];
+    w.course.curves[s].pieces[0] = {w.time, {inputs[s], slope}};
+    if (signals[s].slope) w.course.curves[signals[s].input].pieces[0].coefficients = {inputs[signals[s].input], inputs[s], slope / 2};
+  }
+  w.advance_to(w.time);
+}
+
+void Simulator::advance_to(double time) {
+  Workspace& w = *workspace_;
+  if (!(time >= w.time && time < kInfinity)) throw Error(text("Cannot advance from time ", w.time, " to ", time, "."));
+  if (const std::optional<double> dt = w.ensemble.data.dt; dt && time - w.time > *dt * limits::steps)
+    check_limit((time - w.time) / *dt, limits::steps, "steps in one call");
+  for (const double switch_time : w.ensemble.equations.switch_times)
+    if (switch_time > w.time && switch_time < time) w.advance_to(switch_time);
+  w.advance_to(time);
+}
+
+void Simulator::fire(std::size_t event, double amount) {
+  Workspace& w = *workspace_;
+  check_index(event, w.model.events().size(), "event");
+  check_finite({&amount, 1}, "amount");
+  if (amount == 0) return;
+  for (Solver& solver : w.solvers) solver.fire(static_cast<int>(event), Lanes::Constant(amount), Lanes::Ones());
+  w.require_a_member();
+}
+
+double Simulator::time() const { return workspace_->time; }
+
+void Simulator::states(Results states) { workspace_->mean(0, workspace_->columns.outputs, states); }
+
+void Simulator::outputs(Results outputs) { workspace_->mean(workspace_->columns.outputs, workspace_->columns.terms, outputs); }
+
+void Simulator::rates(Results rates) { workspace_->mean(workspace_->columns.rates, workspace_->columns.network_inputs, rates); }
+
+bool Simulator::in_domain() {
+  Workspace& w = *workspace_;
+  w.mean(w.columns.network_inputs, w.columns.size, w.point);
+  return w.ensemble.data.domain.contains(w.point);
+}
+
+bool Simulator::diverged(std::size_t member) const {
+  check_index(member, workspace_->solvers.size(), "member");
+  return workspace_->solvers[member].failed(0);
+}
+
+void Simulator::member_states(std::size_t member, Results states) const {
+  check_index(member, workspace_->solvers.size(), "member");
+  const LaneBuffer& values = workspace_->solvers[member].states();
+  check_size(states.size(), values.size(), "states");
+  for (int i = 0; i < length(values); ++i) states[i] = values[i][0];
+}
+
+}  // namespace hybridfit

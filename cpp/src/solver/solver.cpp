@@ -1,0 +1,258 @@
+#include "solver/solver.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace hybridfit {
+namespace {
+
+/// A few units in the last place of a time.
+double hair(double time) { return 2e-15 * std::abs(time) + 1e-300; }
+
+constexpr int kVotesToSwitch = 6;
+
+}  // namespace
+
+Solver::Solver(const Dynamics& dynamics, const Team* team) : dynamics_(dynamics), team_(team), stepper_(dynamics) {}
+
+double Solver::negligible(int state) const {
+  return 1e-3 * dynamics_.scales[state].size * (stepping_.tolerance > 0 ? stepping_.tolerance : kPredictionTolerance);
+}
+
+void Solver::enter(int l, const Journey& journey) {
+  const Route& route = *journey.route;
+  Lane& lane = lanes_[l];
+  lane.journey = journey;
+  lane.stop = lane.firing = 0;
+  lane.steps_left = static_cast<double>(stepping_.spare_steps) + 2.0 * length(route) +
+                    (route.back().time - route.front().time) / stepping_.longest_step;
+  clock_.now[l] = clock_.earliest[l] = clock_.latest[l] = target_[l] = route.front().time;
+  stepper_.feed.attach(l, *journey.course);
+}
+
+void Solver::begin(std::span<const Journey> journeys, const Coefficients& coefficients, const Stepping& stepping, Trace* trace) {
+  stepping_ = stepping;
+  trace_ = trace;
+  stepper_.weights = coefficients.weights;
+  dynamics_.set_parameters(coefficients.parameters, stepper_.frame.data());
+  wanted_.setConstant(stepping.longest_step);
+  implicit_.setConstant(stepping.method == Integrator::implicit);
+  for (int l = 0; l < kLanes; ++l) {
+    // A spare lane stands still at the start of the first run.
+    const bool spare = l >= length(journeys);
+    lanes_[l] = {.journey = {}, .failed = spare};
+    enter(l, journeys[spare ? 0 : l]);
+    arrived_[l] = !spare;
+  }
+  set_starting_states();
+}
+
+void Solver::redirect(const Journey& journey) {
+  for (int l = 0; l < kLanes; ++l) enter(l, journey);
+}
+
+void Solver::set_starting_states() {
+  const Equations& equations = dynamics_.equations;
+  LaneBuffer& states = stepper_.states;
+  for (int l = 0; l < kLanes; ++l) {
+    const Journey& journey = lanes_[l].journey;
+    const Course& course = *journey.course;
+    for (int i = 0; i < length(states); ++i) states[i][l] = std::isnan(course.start[i]) ? 0 : course.start[i];
+    for (int o = 0; o < length(course.start_samples); ++o) stepper_.frame[equations.layout.samples + o][l] = course.start_samples[o];
+    for (int j = 0; j < length(equations.fitted_states); ++j) {
+      const int state = equations.fitted_states[j];
+      if (journey.estimated || std::isnan(course.start[state])) states[state][l] = journey.fitted_starts[j];
+    }
+  }
+  for (int k = 0; k < length(equations.initial); ++k) {
+    const int state = equations.initial[k].state;
+    if (equations.process.states[state].fit) continue;
+    Lanes unsampled;
+    for (int l = 0; l < kLanes; ++l) unsampled[l] = std::isnan(lanes_[l].journey.course->start[state]);
+    if (any(unsampled)) jump(dynamics_.initial[k], unsampled);
+  }
+}
+
+Lanes* Solver::load_point() {
+  Lanes* frame = stepper_.frame.data();
+  stepper_.feed.write(clock_.now, frame);
+  std::ranges::copy(stepper_.states, frame);
+  return frame;
+}
+
+const Lanes* Solver::evaluate(const Function& function) {
+  Lanes* frame = load_point();
+  function.evaluate(frame, stepper_.weights);
+  return frame;
+}
+
+const Lanes* Solver::evaluate_reported(const Function& function) {
+  Lanes* frame = load_point();
+  for (int i = 0; i < length(dynamics_.scales); ++i)
+    if (dynamics_.scales[i].guard != Guard::none)
+      frame[i] = (frame[i] < Lanes::Constant(-2 * negligible(i))).select(frame[i], frame[i].max(0.0));
+  function.evaluate(frame, stepper_.weights);
+  return frame;
+}
+
+void Solver::jump(const Function& function, const Lanes& lanes) {
+  const Lanes* frame = evaluate(function);
+  Lanes spoilt = Lanes::Zero();
+  for (int i = 0; i < function.size(); ++i) spoilt += function.value(frame, i) * 0;
+  Lanes jumping = lanes;
+  for (int l = 0; l < kLanes; ++l)
+    if (lanes[l] != 0 && std::isnan(spoilt[l])) fail(l), jumping[l] = 0;
+  for (int i = 0; i < function.size(); ++i) stepper_.states[i] = choose(jumping, function.value(frame, i), stepper_.states[i]);
+  if (!trace_) return;
+  const std::size_t record = trace_->reserve(function.record_size());
+  function.record(frame, trace_->at(record));
+  // The other lanes may have divided by their amount of 0; they take on the record of a lane that jumps.
+  int model;
+  jumping.maxCoeff(&model);
+  for (Lanes& value : std::span(trace_->at(record), function.record_size())) value = choose(jumping, value, Lanes::Constant(value[model]));
+  if (any(jumping)) trace_->entries.push_back({.jump = &function, .lanes = jumping, .record = record});
+}
+
+void Solver::fire(int event, const Lanes& amounts, const Lanes& lanes) {
+  const Layout& layout = dynamics_.equations.layout;
+  stepper_.frame[layout.amount] = amounts;
+  for (int input = 0; input < layout.slopes - layout.inputs; ++input)
+    for (int l = 0; l < kLanes; ++l)
+      stepper_.frame[layout.before + input][l] = lanes_[l].journey.course->curves[input].just_before(clock_.now[l]);
+  jump(dynamics_.events[event], lanes);
+}
+
+void Solver::fail(int lane) {
+  lanes_[lane].failed = true;
+  moving_[lane] = leaving_[lane] = arrived_[lane] = 0;
+}
+
+bool Solver::advance() {
+  arrived_.setZero();
+  for (int l = 0; l < kLanes; ++l) moving_[l] = !lanes_[l].failed && lanes_[l].stop + 1 < length(*lanes_[l].journey.route);
+  leaving_ = moving_;
+  while (any(moving_)) {
+    if (team_) team_->check();
+    if (any(leaving_)) leave_stops();
+    take_step();
+  }
+  return any(arrived_);
+}
+
+void Solver::leave_stops() {
+  const auto due = [&](int l) -> const Firing* {
+    const std::vector<Firing>& firings = lanes_[l].journey.course->firings;
+    const int next = lanes_[l].firing;
+    return leaving_[l] != 0 && next < length(firings) && firings[next].time <= clock_.now[l] ? &firings[next] : nullptr;
+  };
+  for (const int none = length(dynamics_.events); none > 0;) {
+    int event = none;
+    for (int l = 0; l < kLanes; ++l)
+      if (const Firing* firing = due(l)) event = std::min(event, firing->event);
+    if (event == none) break;
+    Lanes amounts = Lanes::Zero(), lanes = Lanes::Zero();
+    for (int l = 0; l < kLanes; ++l)
+      if (const Firing* firing = due(l); firing && firing->event == event) amounts[l] = firing->amount, lanes[l] = 1, ++lanes_[l].firing;
+    fire(event, amounts, lanes);
+  }
+
+  for (int l = 0; l < kLanes; ++l) {
+    if (leaving_[l] == 0) continue;
+    target_[l] = (*lanes_[l].journey.route)[lanes_[l].stop + 1].time;
+    clock_.earliest[l] = clock_.now[l] + hair(clock_.now[l]);
+    clock_.latest[l] = target_[l] - hair(target_[l]);
+  }
+  leaving_.setZero();
+}
+
+/// Where a step takes a state below zero that should not go there, the share of the step to try instead; else 1.
+Lanes Solver::crossings() const {
+  Lanes share = Lanes::Ones();
+  for (int i = 0; i < length(dynamics_.scales); ++i) {
+    const Guard guard = dynamics_.scales[i].guard;
+    if (guard == Guard::none || (guard == Guard::network && stepping_.tolerance == 0 && !dynamics_.equations.has_network())) continue;
+    const Lanes &before = stepper_.states[i], &after = stepper_.next[i];
+    const double floor = -negligible(i);
+    if (!(after.minCoeff<Eigen::PropagateNumbers>() < floor)) continue;
+    for (int l = 0; l < kLanes; ++l) {
+      // The equations themselves may lead below zero: a state that is already there, or falls at 0, may go on.
+      const bool meant = before[l] < floor || (before[l] <= 0 && stepper_.first_slope(i)[l] < 0);
+      if (after[l] < floor && !meant) share[l] = std::min(share[l], std::clamp(before[l] / (before[l] - after[l]), 0.3, 0.8));
+    }
+  }
+  return share;
+}
+
+HYBRIDFIT_KERNEL void Solver::take_step() {
+  // Equal steps to the next stop, and none longer than wanted but for rounding.
+  const Lanes remaining = target_ - clock_.now;
+  const Lanes pieces = (remaining / wanted_ - 1e-7).ceil().max(1.0);
+  step_.length = choose(moving_, remaining / pieces, Lanes::Zero());
+  step_.implicit = implicit_ * moving_;
+  step_.any_implicit = any(step_.implicit);
+
+  const std::size_t record = trace_ ? trace_->reserve(kStages * dynamics_.balances.record_size()) : 0;
+  stepper_.attempt(clock_, step_, stepping_.tolerance, trace_ ? trace_->at(record) : nullptr);
+
+  const Lanes share = crossings();
+  const Lanes accepted = (stepper_.error <= Lanes::Ones()).select((share < Lanes::Ones()).select(Lanes::Zero(), moving_), Lanes::Zero());
+  Lanes largest = Lanes::Zero();
+  for (int i = 0; i < length(stepper_.states); ++i) {
+    stepper_.states[i] = choose(accepted, stepper_.next[i], stepper_.states[i]);
+    largest = largest.max(stepper_.states[i].abs() * (1 / dynamics_.scales[i].size));
+  }
+  clock_.now = choose(accepted, (pieces == Lanes::Ones()).select(target_, clock_.now + step_.length), clock_.now);
+  choose_lengths(accepted, share);
+
+  for (int l = 0; l < kLanes; ++l) {
+    if (moving_[l] == 0) continue;
+    Lane& lane = lanes_[l];
+    const bool stuck = accepted[l] == 0 && (wanted_[l] < hair(clock_.now[l]) + 1e-40 * remaining[l] ||
+                                           (stepping_.tolerance == 0 && share[l] == 1 && step_.implicit[l] == 0));
+    if (stuck || --lane.steps_left < 0 || largest[l] > stepping_.largest_state) {
+      fail(l);
+    } else if (accepted[l] != 0) {
+      if (stepping_.method == Integrator::automatic && stepping_.tolerance > 0) choose_method(l, pieces[l]);
+      if (pieces[l] > 1) continue;
+      const bool report = (*lane.journey.route)[++lane.stop].report;
+      (report ? arrived_ : leaving_)[l] = 1;
+      moving_[l] = !report;
+    }
+  }
+  if (trace_) record_step(record, accepted);
+}
+
+void Solver::choose_lengths(const Lanes& accepted, const Lanes& share) {
+  const Lanes factor = (0.9 / stepper_.error.max(1e-8).sqrt().sqrt()).max(0.2).min(5.0);
+  const Lanes proposed = step_.length * factor;
+  // A step that a stop cut short says little against the longer one that was wanted.
+  const Lanes kept = (factor >= Lanes::Constant(2)).select(proposed.max(wanted_), proposed);
+  const Lanes retried = step_.length * factor.min(share);
+  wanted_ = choose(moving_, choose(accepted, kept, retried), wanted_).min(stepping_.longest_step);
+}
+
+// An accurate step has a stiffness well below 1, so a longer one means that a fast mode has died away and only
+// stability holds RK4 back. Implicit steps cost more, so they are only worth it where several would be merged.
+void Solver::choose_method(int l, double pieces_left) {
+  const double stiffness = stepper_.stiffness[l];
+  const bool held_back = stiffness > 1.3 && pieces_left > 4 && step_.length[l] < 0.5 * stepping_.longest_step;
+  int& votes = lanes_[l].votes;
+  votes = (implicit_[l] != 0 ? stiffness < 1 : held_back) ? votes + 1 : std::max(votes - (stiffness < 0.7 || implicit_[l] != 0), 0);
+  if (votes < kVotesToSwitch) return;
+  votes = 0;
+  implicit_[l] = 1 - implicit_[l];
+}
+
+void Solver::record_step(std::size_t record, const Lanes& accepted) {
+  if (!any(accepted)) return trace_->release_from(record);
+  Step taken = step_;
+  taken.length *= accepted;
+  trace_->entries.push_back({.step = taken, .record = record});
+  if (!any(step_.length - taken.length)) return;
+  // The stages of a rejected step may be infinite, which even a length of 0 would turn into NaN.
+  const int size = dynamics_.balances.record_size();
+  Lanes* stages = trace_->at(record);
+  for (int i = size; i < kStages * size; ++i) stages[i] = choose(accepted, stages[i], stages[i - size]);
+}
+
+}  // namespace hybridfit

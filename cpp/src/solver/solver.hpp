@@ -1,0 +1,103 @@
+// Carries up to eight runs along their routes. Each lane chooses its own steps and method, and no lane's result
+// depends on the others.
+#pragma once
+
+#include <array>
+#include <span>
+
+#include "data/route.hpp"
+#include "hybridfit/training.hpp"
+#include "solver/stepper.hpp"
+#include "solver/trace.hpp"
+#include "support/parallel.hpp"
+
+namespace hybridfit {
+
+/// The tolerance of predictions, and of every error that is reported.
+inline constexpr double kPredictionTolerance = 1e-5;
+
+struct Stepping {
+  Integrator method = Integrator::automatic;
+  double longest_step = kInfinity;
+  /// Of one step, as a share of sigma. With 0, steps are as long as allowed, whatever their error.
+  double tolerance = kPredictionTolerance;
+  /// A run has diverged once it takes this many more steps than its route and `longest_step` demand,
+  long spare_steps = 200'000;
+  double largest_state = 1e100;  ///< or once a state is this many times its size
+};
+
+/// The numbers of one model, as the solver needs them.
+struct Coefficients {
+  const double* weights = nullptr;
+  std::vector<double> parameters;
+};
+
+/// One run on its way.
+struct Journey {
+  const Course* course = nullptr;
+  const Route* route = nullptr;
+  const double* fitted_starts = nullptr;  ///< for each fitted state; they replace the samples if `estimated`
+  bool estimated = false;
+};
+
+class Solver {
+ public:
+  explicit Solver(const Dynamics& dynamics, const Team* team = nullptr);
+
+  /// Puts each run at its start. `trace`, unless null, records all that follows.
+  void begin(std::span<const Journey> journeys, const Coefficients& coefficients, const Stepping& stepping, Trace* trace = nullptr);
+  /// Sends all lanes along a new route, from their present states.
+  void redirect(const Journey& journey);
+  /// Fires the events of the present stop and goes on to the next reported one. False if no lane got anywhere.
+  bool advance();
+  /// Fires one event in the lanes of the mask.
+  void fire(int event, const Lanes& amounts, const Lanes& lanes);
+
+  /// Evaluates a function at the present states, with the inputs as they are logged at this time.
+  const Lanes* evaluate(const Function& function);
+  /// The same for users' eyes: a state that lies negligibly below 0 counts as 0.
+  const Lanes* evaluate_reported(const Function& function);
+  const LaneBuffer& states() const { return stepper_.states; }
+  /// The mask of the lanes that the last `begin` or `advance` brought to a reported stop.
+  const Lanes& arrived() const { return arrived_; }
+  bool failed(int lane) const { return lanes_[lane].failed; }
+  double time(int lane) const { return clock_.now[lane]; }
+
+ private:
+  struct Lane {
+    Journey journey;
+    int stop = 0;    ///< the last one reached
+    int firing = 0;  ///< the next one due
+    double steps_left = 0;
+    int votes = 0;  ///< recent steps that spoke for the other method
+    bool failed = false;
+  };
+
+  /// A state that must not be negative may lie below 0 by this much.
+  double negligible(int state) const;
+  Lanes* load_point();
+  void enter(int lane, const Journey& journey);
+  void set_starting_states();
+  void leave_stops();
+  void jump(const Function& function, const Lanes& lanes);
+  void take_step();
+  Lanes crossings() const;
+  void choose_lengths(const Lanes& accepted, const Lanes& share);
+  void choose_method(int lane, double pieces_left);
+  void record_step(std::size_t record, const Lanes& accepted);
+  void fail(int lane);
+
+  const Dynamics& dynamics_;
+  const Team* team_;
+  Stepper stepper_;
+  Stepping stepping_;
+  Trace* trace_ = nullptr;
+  std::array<Lane, kLanes> lanes_;
+  Clock clock_;
+  Step step_;
+  Lanes target_ = Lanes::Zero();  ///< the time of the next stop
+  Lanes wanted_ = Lanes::Zero();  ///< the length of the next step
+  Lanes implicit_ = Lanes::Zero(), moving_ = Lanes::Zero(), leaving_ = Lanes::Zero(), arrived_ = Lanes::Zero();
+};
+
+}  // namespace hybridfit

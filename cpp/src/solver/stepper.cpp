@@ -1,0 +1,143 @@
+#include "solver/stepper.hpp"
+
+#include <algorithm>
+
+namespace hybridfit {
+namespace {
+
+constexpr int kNewtonIterations = 10;
+
+/// The larger of two errors. Unlike max(), it keeps a NaN in either.
+Lanes worse(const Lanes& a, const Lanes& b) { return a.max<Eigen::PropagateNaN>(b); }
+
+}  // namespace
+
+Stepper::Stepper(const Dynamics& dynamics)
+    : frame(dynamics.make_frame()),
+      feed(dynamics.equations),
+      dynamics_(dynamics),
+      size_(dynamics.balances.size()),
+      matrix_(dynamics.balances) {
+  for (LaneBuffer* vector : {&states, &next, &base_, &guess_, &update_, &inverse_yardsticks_}) room(*vector, size_);
+  room(slopes_, (kStages + 1) * size_);
+}
+
+// Small states are held to a relative error, as growth amplifies it; large ones to their sigma.
+Lanes Stepper::yardstick(int state, const Lanes& magnitude) const {
+  const StateScale& scale = dynamics_.scales[state];
+  return magnitude.max(1e-3 * scale.size).min(scale.sigma).max(magnitude * (scale.sigma / scale.size));
+}
+
+HYBRIDFIT_KERNEL void Stepper::attempt(const Clock& clock, const Step& step, double tolerance, Lanes* records) {
+  const Function& balances = dynamics_.balances;
+  const int n = size_;
+  const bool estimating_stage = tolerance > 0 && any(choose(step.implicit, Lanes::Zero(), step.length));
+  Lanes* const point = frame.data();
+  unsolved_.setZero();
+
+  for (int stage = 0; stage < kStages + estimating_stage; ++stage) {
+    if (stage != 2 || step.any_implicit)  // the middle stages of RK4 share their time
+      feed.write((clock.now + step.c(stage)).min(clock.latest).max(clock.earliest), point);
+    const Lanes* sum = states.data();
+    for (int j = 0; j < stage; ++j) {
+      if (!step.couples(stage, j)) continue;
+      const Lanes a = step.a(stage, j);
+      const Lanes* k = slopes(j);
+      for (int i = 0; i < n; ++i) point[i] = sum[i] + a * k[i];
+      sum = point;
+    }
+    if (stage == 0) std::copy_n(sum, n, point);
+
+    if (step.solves(stage)) {
+      solve_stage(step, stage, tolerance);
+    } else {
+      balances.evaluate(point, weights);
+      Lanes* k = slopes(stage);
+      for (int i = 0; i < n; ++i) k[i] = balances.value(point, i);
+    }
+    if (records && stage < kStages) balances.record(point, records + stage * balances.record_size());
+  }
+
+  const Lanes b[] = {step.b(0), step.b(1), step.b(2), step.b(3)};
+  error = unsolved_;
+  for (int i = 0; i < n; ++i) {
+    next[i] = states[i] + (b[0] * slopes(0)[i] + b[1] * slopes(1)[i] + b[2] * slopes(2)[i] + b[3] * slopes(3)[i]);
+    error += next[i] * 0;  // NaN unless finite
+  }
+  if (tolerance > 0) {
+    if (!estimating_stage) clear(slopes(kStages), n);
+    estimate_error(step, tolerance);
+    estimate_stiffness(step);
+  }
+  error = (error == error).select(error, Lanes::Constant(kInfinity));
+}
+
+// Newton's method for Y = base + gain * f(Y). A lane that has converged stands still, so that its result does
+// not depend on its neighbours.
+[[gnu::noinline]] HYBRIDFIT_KERNEL void Stepper::solve_stage(const Step& step, int stage, double tolerance) {
+  const Function& balances = dynamics_.balances;
+  const Lanes gain = step.a(stage, stage);
+  const double accuracy = tolerance > 0 ? 0.05 * tolerance : 1e-12;
+  Lanes* const point = frame.data();
+  Lanes* const k = slopes(stage);
+  for (int i = 0; i < size_; ++i) {
+    base_[i] = point[i];
+    point[i] = choose(gain, stage == 1 ? states[i] : guess_[i], base_[i]);
+  }
+
+  Lanes open = gain;
+  for (int iteration = 0; iteration < kNewtonIterations; ++iteration) {
+    balances.evaluate(point, weights);
+    if (iteration % 2 == 0) {
+      balances.differentiate(point);
+      matrix_.compute_jacobian(point, weights);
+      matrix_.factorise(gain);
+    }
+    for (int i = 0; i < size_; ++i) update_[i] = base_[i] + gain * balances.value(point, i) - point[i];
+    matrix_.solve(update_.data());
+
+    Lanes change = Lanes::Zero();
+    for (int i = 0; i < size_; ++i) {
+      guess_[i] = choose(open, point[i] + update_[i], guess_[i]);
+      change = worse(change, update_[i].abs() / yardstick(i, point[i].abs()));
+    }
+    open = (change <= Lanes::Constant(accuracy)).select(Lanes::Zero(), open);
+    if (!any(open)) break;
+    for (int i = 0; i < size_; ++i) point[i] = choose(open, guess_[i], point[i]);
+  }
+  unsolved_ = choose(open, Lanes::Constant(kInfinity), unsolved_);
+  // Taking the slope from the solution, not from f, keeps stiffness from amplifying what Newton left over.
+  for (int i = 0; i < size_; ++i) k[i] = choose(gain, (guess_[i] - base_[i]) / gain, balances.value(point, i));
+}
+
+void Stepper::estimate_error(const Step& step, double tolerance) {
+  const Lanes e[] = {step.error(0), step.error(1), step.error(2), step.error(3), step.error(4)};
+  Lanes largest = Lanes::Zero();
+  for (int i = 0; i < size_; ++i) {
+    Lanes estimate = e[0] * slopes(0)[i];
+    for (int stage = 1; stage <= kStages; ++stage) estimate += e[stage] * slopes(stage)[i];
+    inverse_yardsticks_[i] = 1 / yardstick(i, states[i].abs().max(next[i].abs()));
+    largest = largest.max(estimate.abs() * inverse_yardsticks_[i]);
+    error += estimate * 0;
+  }
+  error += largest * (1 / tolerance);
+}
+
+void Stepper::estimate_stiffness(const Step& step) {
+  // The middle stages of RK4 share a time, and lie (k2 - k1) * length / 2 apart.
+  Lanes response = Lanes::Zero(), distance = Lanes::Constant(1e-300);
+  for (int i = 0; i < size_; ++i) {
+    response += (slopes(2)[i] - slopes(1)[i]).abs() * inverse_yardsticks_[i];
+    distance += (slopes(1)[i] - slopes(0)[i]).abs() * inverse_yardsticks_[i];
+  }
+  stiffness = 2 * response / distance;
+  if (!step.any_implicit) return;
+
+  // The square root of trace(|J| |J|) follows the largest eigenvalue, whatever the units of the states.
+  Lanes squares = Lanes::Zero();
+  for (int i = 0; i < size_; ++i)
+    for (int j = 0; j < size_; ++j) squares += (matrix_.jacobian(i, j) * matrix_.jacobian(j, i)).abs();
+  stiffness = choose(step.implicit, step.length * squares.sqrt(), stiffness);
+}
+
+}  // namespace hybridfit

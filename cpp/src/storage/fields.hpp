@@ -1,0 +1,60 @@
+// The stored name of each field and enumerator. Changing one that a model file holds needs a new format version.
+#pragma once
+
+#include <array>
+#include <nlohmann/json.hpp>
+
+#include "model/ensemble.hpp"
+
+namespace hybridfit {
+
+constexpr auto enumerators(Learning) { return std::array{"sensitivity", "differential"}; }
+constexpr auto enumerators(ErrorEvaluation) { return std::array{"original", "interpolated"}; }
+constexpr auto enumerators(Integrator) { return std::array{"automatic", "rk4", "implicit"}; }
+constexpr auto enumerators(Guard) { return std::array{"none", "network", "strict"}; }
+
+/// Fields<T>::visit(value, f) calls f(name, field) for each field.
+template <class T>
+struct Fields;
+
+#define HYBRIDFIT_FIELD(name) f(#name, value.name);
+#define HYBRIDFIT_FIELDS(Type, ...)                                            \
+  template <>                                                                  \
+  struct Fields<Type> {                                                        \
+    static void visit(auto& value, const auto& f) {                            \
+      NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(HYBRIDFIT_FIELD, __VA_ARGS__)); \
+    }                                                                          \
+  }
+
+HYBRIDFIT_FIELDS(Input, name, interpolation, package, missing);
+HYBRIDFIT_FIELDS(Constant, name, value);
+HYBRIDFIT_FIELDS(Parameter, name, start, min, max);
+HYBRIDFIT_FIELDS(Definition, name, expression);
+HYBRIDFIT_FIELDS(Network, inputs, outputs, hidden_layers, hidden_units, activation, output_activation, scalers);
+HYBRIDFIT_FIELDS(State, name, rate, nonnegative, initial, fit);
+HYBRIDFIT_FIELDS(Output, name, value, sigma, interpolation);
+HYBRIDFIT_FIELDS(Event, name, updates, volume, feed, keep);
+HYBRIDFIT_FIELDS(Process, inputs, constants, parameters, network, terms, states, outputs, events);
+
+HYBRIDFIT_FIELDS(StateScale, size, sigma, guard);
+HYBRIDFIT_FIELDS(Structure, layer_sizes, activation, output_activation, scales);
+HYBRIDFIT_FIELDS(Member, scalers, weights, rate_offsets, rate_scales, parameters, parameter_errors, starts, unseen_runs);
+HYBRIDFIT_FIELDS(Band, sigma, noise, factor);
+HYBRIDFIT_FIELDS(Cluster, centre, width);
+HYBRIDFIT_FIELDS(Domain, means, spreads, clusters, threshold);
+HYBRIDFIT_FIELDS(ModelData, process, structure, integrator, dt, members, bands, domain, typical_states, typical_inputs);
+
+HYBRIDFIT_FIELDS(Settings, learning, auto_transition, error_evaluation, integrator, dt, boots, ratio, starts, steps,
+                 iterations, patience, best_models, seed, threshold);
+HYBRIDFIT_FIELDS(RunOverview, name, test, start, end, rows, skipped_rows, samples, events);
+HYBRIDFIT_FIELDS(Boot, train, valid);
+HYBRIDFIT_FIELDS(Overview, settings, runs, outputs, spreads, boots, unknowns, samples, budget, warnings);
+HYBRIDFIT_FIELDS(KeptModel, step, iteration, train_error, valid_error, member);
+HYBRIDFIT_FIELDS(CurvePoint, iteration, train_error, valid_error);
+HYBRIDFIT_FIELDS(Start, boot, start, iterations, kept, curve);
+HYBRIDFIT_FIELDS(Estimate, name, value, standard_error);
+
+#undef HYBRIDFIT_FIELDS
+#undef HYBRIDFIT_FIELD
+
+}  // namespace hybridfit

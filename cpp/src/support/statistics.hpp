@@ -1,0 +1,39 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+namespace hybridfit {
+
+/// Welford's running mean and spread. Values that are not finite are left out.
+struct Moments {
+  long count = 0;
+  double mean = 0, squares = 0;
+
+  void add(double value) {
+    if (!std::isfinite(value)) return;
+    const double gap = value - mean;
+    mean += gap / static_cast<double>(++count);
+    squares += gap * (value - mean);
+  }
+  double variance() const { return count > 1 ? squares / static_cast<double>(count - 1) : 0; }
+  /// The standard deviation; where the values are constant, their size; failing that, 1.
+  double spread() const {
+    const double deviation = std::sqrt(variance());
+    return deviation > 1e-12 * std::abs(mean) ? deviation : mean != 0 ? std::abs(mean) : 1;
+  }
+};
+
+/// The least value that at least this share of the values does not exceed; 0 if there are none.
+inline double quantile(std::vector<double> values, double share) {
+  if (values.empty()) return 0;
+  const double count = static_cast<double>(values.size());
+  const auto at = values.begin() + static_cast<long>(std::clamp(std::ceil(share * count), 1.0, count)) - 1;
+  std::nth_element(values.begin(), at, values.end());
+  return *at;
+}
+
+inline double square(double value) { return value * value; }
+
+}  // namespace hybridfit

@@ -1,0 +1,33 @@
+// The runs of a study, prepared, and the scales that their samples set.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "fitting/trajectory_block.hpp"
+
+namespace hybridfit {
+
+struct Evidence {
+  /// Test runs are checked and listed in `overview`, and otherwise left out.
+  Evidence(const Equations& equations, const std::vector<Run>& runs, const Settings& settings, const Plugins& plugins, Overview& overview);
+
+  std::vector<Experiment> runs;
+  std::vector<Course> test_runs;
+  std::vector<double> spreads;  ///< of each output's samples
+  std::vector<double> sigmas;   ///< each output's usual one
+};
+
+/// The process with its default outputs, if it names none.
+Process with_outputs(Process process, const std::vector<Run>& runs);
+
+/// `peaks` are the largest magnitudes in a simulation, for the states that are not measured; or empty.
+std::vector<StateScale> state_scales(const Equations& equations, const Evidence& evidence, const std::vector<double>& peaks);
+
+/// A fitted start's first guess in one run: its starting sample, the study's start, its first later sample, or 1.
+double guess_start(const Equations& equations, const Experiment& run, int state);
+
+/// The mean of each signal at the start of the runs.
+std::vector<double> typical_inputs(const std::vector<Experiment>& runs);
+
+}  // namespace hybridfit

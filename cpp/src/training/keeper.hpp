@@ -1,0 +1,44 @@
+// What is kept of a start's iterations. Its size does not grow with their number.
+#pragma once
+
+#include <vector>
+
+#include "fitting/objective.hpp"
+
+namespace hybridfit {
+
+struct Snapshot {
+  long step = 1, iteration = 0;
+  Costs errors;
+  Vector values;
+};
+
+class Keeper {
+ public:
+  explicit Keeper(long best_models) : most_(best_models) {}
+
+  /// True if this is the best validation error so far.
+  bool offer(long step, long iteration, const Costs& errors, const Vector& values);
+  /// Scores the kept models anew.
+  void rescore(Objective& objective);
+  /// Each model once, best validation error first.
+  const std::vector<Snapshot>& kept() const { return kept_; }
+
+ private:
+  void prune();
+
+  long most_;
+  std::vector<Snapshot> kept_;
+};
+
+/// Appends a point, and drops every other one whenever the curve gets long.
+class LearningCurve {
+ public:
+  void add(const Costs& errors);
+  std::vector<CurvePoint> points;
+
+ private:
+  long count_ = 0, stride_ = 1;
+};
+
+}  // namespace hybridfit

@@ -1,0 +1,3 @@
+"""The C++ core, in the variant for this CPU."""
+
+from hybridfit._core_native import *  # noqa: F403
