@@ -31,8 +31,10 @@ class Callee {
     try {
       return work(object_);
     } catch (const py::error_already_set& error) {
-      if (error.matches(error_class("PluginError"))) throw PluginError(py::str(error.value()).cast<std::string>());
-      if (error.matches(error_class("LimitError"))) throw LimitError(py::str(error.value()).cast<std::string>());
+      if (error.matches(error_class("PluginError")))
+        throw PluginError(py::str(error.value()).cast<std::string>());
+      if (error.matches(error_class("LimitError")))
+        throw LimitError(py::str(error.value()).cast<std::string>());
       throw;
     }
   }
@@ -51,10 +53,13 @@ struct PythonInterpolator final : Interpolator {
   int least_values() const override { return least; }
   bool has_slope() const override { return sloped; }
   bool zero_before() const override { return zero; }
-  std::vector<Piece> pieces(const std::vector<double>& times, const std::vector<double>& values) const override {
+  std::vector<Piece> pieces(const std::vector<double>& times,
+                            const std::vector<double>& values) const override {
     return callee.call([&](const py::object& plugin) {
-      const auto [starts, coefficients] = plugin.attr("pieces")(to_array(times), to_array(values)).cast<std::pair<Array, Array>>();
-      if (coefficients.size() != 4 * starts.size()) throw PluginError("An interpolator must give four coefficients for each piece.");
+      const auto [starts, coefficients] =
+          plugin.attr("pieces")(to_array(times), to_array(values)).cast<std::pair<Array, Array>>();
+      if (coefficients.size() != 4 * starts.size())
+        throw PluginError("An interpolator must give four coefficients for each piece.");
       std::vector<Piece> pieces(starts.size());
       for (std::size_t i = 0; i < pieces.size(); ++i) {
         pieces[i].start = starts.data()[i];
@@ -72,7 +77,9 @@ struct PythonInterpolator final : Interpolator {
 struct PythonScaler final : Scaler {
   explicit PythonScaler(py::handle plugin) : callee(plugin) {}
   std::string expression(const std::vector<double>& values) const override {
-    return callee.call([&](const py::object& plugin) { return plugin.attr("expression")(to_array(values)).cast<std::string>(); });
+    return callee.call([&](const py::object& plugin) {
+      return plugin.attr("expression")(to_array(values)).cast<std::string>();
+    });
   }
   Callee callee;
 };
@@ -80,21 +87,25 @@ struct PythonScaler final : Scaler {
 struct PythonActivation final : Activation {
   explicit PythonActivation(py::handle plugin) : callee(plugin) {}
   std::string expression() const override {
-    return callee.call([](const py::object& plugin) { return plugin.attr("expression")().cast<std::string>(); });
+    return callee.call(
+        [](const py::object& plugin) { return plugin.attr("expression")().cast<std::string>(); });
   }
   Callee callee;
 };
 
 struct PythonClustering final : Clustering {
   explicit PythonClustering(py::handle function) : callee(function) {}
-  std::vector<Cluster> cluster(const std::vector<std::vector<double>>& points, std::uint64_t seed) const override {
+  std::vector<Cluster> cluster(const std::vector<std::vector<double>>& points,
+                               std::uint64_t seed) const override {
     return callee.call([&](const py::object& function) {
       const std::size_t inputs = points[0].size();
       Array array({points.size(), inputs});
-      for (std::size_t i = 0; i < points.size(); ++i) std::ranges::copy(points[i], array.mutable_data() + i * inputs);
+      for (std::size_t i = 0; i < points.size(); ++i)
+        std::ranges::copy(points[i], array.mutable_data() + i * inputs);
       const auto [centres, widths] = function(array, seed).cast<std::pair<py::sequence, Array>>();
       std::vector<Cluster> clusters;
-      for (py::ssize_t k = 0; k < widths.size(); ++k) clusters.push_back({to_vector(centres[k]), widths.data()[k]});
+      for (py::ssize_t k = 0; k < widths.size(); ++k)
+        clusters.push_back({to_vector(centres[k]), widths.data()[k]});
       return clusters;
     });
   }
@@ -102,20 +113,25 @@ struct PythonClustering final : Clustering {
 };
 
 template <class Adapter, class Interface>
-void adapt(const py::dict& plugins, const char* kind, std::map<std::string, std::shared_ptr<const Interface>>& adapted) {
+void adapt(const py::dict& plugins, const char* kind,
+           std::map<std::string, std::shared_ptr<const Interface>>& adapted) {
   if (!plugins.contains(kind)) return;
-  for (const auto& [name, plugin] : py::dict(plugins[kind])) adapted[py::cast<std::string>(name)] = std::make_shared<Adapter>(plugin);
+  for (const auto& [name, plugin] : py::dict(plugins[kind]))
+    adapted[py::cast<std::string>(name)] = std::make_shared<Adapter>(plugin);
 }
 
 void raise(const char* name, const Error& error) {
   // A message may quote part of an expression, cut in the middle of a character.
-  const auto message = py::reinterpret_steal<py::object>(PyUnicode_DecodeUTF8(error.what(), std::strlen(error.what()), "replace"));
+  const auto message = py::reinterpret_steal<py::object>(
+      PyUnicode_DecodeUTF8(error.what(), std::strlen(error.what()), "replace"));
   PyErr_SetObject(error_class(name).ptr(), message.ptr());
 }
 
 }  // namespace
 
-Array to_array(const std::vector<double>& values) { return Array(static_cast<py::ssize_t>(values.size()), values.data()); }
+Array to_array(const std::vector<double>& values) {
+  return Array(static_cast<py::ssize_t>(values.size()), values.data());
+}
 
 std::vector<Run> to_runs(const py::sequence& runs) {
   std::vector<Run> converted;
@@ -123,7 +139,8 @@ std::vector<Run> to_runs(const py::sequence& runs) {
     Run& target = converted.emplace_back();
     target.name = run.attr("name").cast<std::string>();
     target.times = to_vector(run.attr("times"));
-    for (const auto& [name, cells] : py::dict(run.attr("columns"))) target.columns[name.cast<std::string>()] = to_vector(cells);
+    for (const auto& [name, cells] : py::dict(run.attr("columns")))
+      target.columns[name.cast<std::string>()] = to_vector(cells);
     target.test = run.attr("test").cast<bool>();
     target.describe_row = [runs = py::handle(runs), index = converted.size() - 1](std::size_t row) {
       const py::gil_scoped_acquire lock;
@@ -138,7 +155,8 @@ Plugins to_plugins(const py::dict& plugins) {
   adapt<PythonInterpolator>(plugins, "interpolators", adapted.interpolators);
   adapt<PythonScaler>(plugins, "scalers", adapted.scalers);
   adapt<PythonActivation>(plugins, "activations", adapted.activations);
-  if (plugins.contains("clustering")) adapted.clustering = std::make_shared<PythonClustering>(plugins["clustering"]);
+  if (plugins.contains("clustering"))
+    adapted.clustering = std::make_shared<PythonClustering>(plugins["clustering"]);
   return adapted;
 }
 
@@ -158,11 +176,13 @@ py::dict to_dict(const Prediction& prediction) {
   for (const Column& column : prediction.columns) columns[py::str(column.name)] = to_array(column.values);
   const std::size_t rows = prediction.times.size(), count = prediction.network_inputs.size();
   py::array_t<double, py::array::f_style> inputs({rows, count});
-  for (std::size_t i = 0; i < count; ++i) std::ranges::copy(prediction.network_inputs[i].values, inputs.mutable_data() + i * rows);
+  for (std::size_t i = 0; i < count; ++i)
+    std::ranges::copy(prediction.network_inputs[i].values, inputs.mutable_data() + i * rows);
   py::object in_domain = py::none();
-  if (!prediction.in_domain.empty()) in_domain = py::array(py::dtype::of<bool>(), rows, prediction.in_domain.data());
-  return py::dict("rows"_a = prediction.rows, "times"_a = to_array(prediction.times), "columns"_a = columns, "network_inputs"_a = inputs,
-                  "in_domain"_a = in_domain, "warnings"_a = prediction.warnings);
+  if (!prediction.in_domain.empty())
+    in_domain = py::array(py::dtype::of<bool>(), rows, prediction.in_domain.data());
+  return py::dict("rows"_a = prediction.rows, "times"_a = to_array(prediction.times), "columns"_a = columns,
+                  "network_inputs"_a = inputs, "in_domain"_a = in_domain, "warnings"_a = prediction.warnings);
 }
 
 Progress to_progress(const py::object& progress) {

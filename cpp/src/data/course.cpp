@@ -11,15 +11,21 @@ namespace {
 
 class CourseBuilder {
  public:
-  CourseBuilder(const Equations& equations, const Rows& rows, const Plugins& plugins, std::vector<std::string>& warnings)
-      : equations_(equations), process_(equations.process), rows_(rows), plugins_(plugins), warnings_(warnings) {}
+  CourseBuilder(const Equations& equations, const Rows& rows, const Plugins& plugins,
+                std::vector<std::string>& warnings)
+      : equations_(equations),
+        process_(equations.process),
+        rows_(rows),
+        plugins_(plugins),
+        warnings_(warnings) {}
 
   Course build() {
     course_.name = rows_.run().name;
     find_start();
     find_firings();
     for (const Signal& signal : equations_.signals) {
-      course_.curves.push_back(signal.slope ? course_.curves[signal.input].slope() : curve_of(process_.inputs[signal.input]));
+      course_.curves.push_back(signal.slope ? course_.curves[signal.input].slope()
+                                            : curve_of(process_.inputs[signal.input]));
       if (signal.drives)
         for (const double time : course_.curves.back().jumps()) course_.breaks.push_back(time);
     }
@@ -47,7 +53,9 @@ class CourseBuilder {
     return -1;
   }
 
-  double sample(int output, int time) const { return rows_.mean(rows_.column(process_.outputs[output].name), time); }
+  double sample(int output, int time) const {
+    return rows_.mean(rows_.column(process_.outputs[output].name), time);
+  }
 
   bool is_sampled(int time) const {
     for (int output = 0; output < length(process_.outputs); ++output)
@@ -56,7 +64,8 @@ class CourseBuilder {
   }
 
   std::string remedy() const {
-    return text(" Give '", late_state_, "' a sample on the run's first row, or a value under [initial]: a number, ",
+    return text(" Give '", late_state_,
+                "' a sample on the run's first row, or a value under [initial]: a number, ",
                 "an expression or { fit = true }.");
   }
 
@@ -70,19 +79,25 @@ class CourseBuilder {
     }
     if (start == length(times)) {
       for (const State& state : process_.states)
-        if (!state.fit && state.initial.empty() && rows_.means(rows_.column(state.name), 0).times.empty()) late_state_ = state.name;
-      throw DataError(about(text("there is no row on which every state is known; '", late_state_, "' is missing.", remedy())));
+        if (!state.fit && state.initial.empty() && rows_.means(rows_.column(state.name), 0).times.empty())
+          late_state_ = state.name;
+      throw DataError(about(
+          text("there is no row on which every state is known; '", late_state_, "' is missing.", remedy())));
     }
     if (skipped_samples > 1)
-      throw DataError(about(text("every state is first known at time ", times[start], ", for want of '", late_state_,
-                                 "', and starting there would skip ", skipped_samples, " sampled rows.", remedy())));
+      throw DataError(
+          about(text("every state is first known at time ", times[start], ", for want of '", late_state_,
+                     "', and starting there would skip ", skipped_samples, " sampled rows.", remedy())));
     if (skipped_samples == 1)
-      warnings_.push_back(about(text("it starts at time ", times[start], ", which skips one sampled row that lacks '", late_state_, "'.")));
+      warnings_.push_back(about(text("it starts at time ", times[start],
+                                     ", which skips one sampled row that lacks '", late_state_, "'.")));
 
     course_.skipped_times = start;
     course_.times.assign(times.begin() + start, times.end());
-    for (const State& state : process_.states) course_.start.push_back(rows_.mean(rows_.column(state.name), start));
-    for (int output = 0; output < length(process_.outputs); ++output) course_.start_samples.push_back(sample(output, start));
+    for (const State& state : process_.states)
+      course_.start.push_back(rows_.mean(rows_.column(state.name), start));
+    for (int output = 0; output < length(process_.outputs); ++output)
+      course_.start_samples.push_back(sample(output, start));
   }
 
   void find_firings() {
@@ -93,14 +108,16 @@ class CourseBuilder {
           const double amount = (*amounts)[row];
           if (std::isnan(amount) || amount == 0) continue;
           if (time < course_.skipped_times)
-            throw DataError(about(text("the event '", process_.events[event].name, "' at time ", rows_.times()[time],
-                                       " comes before every state is known, at time ", course_.times[0], ".", remedy())));
+            throw DataError(
+                about(text("the event '", process_.events[event].name, "' at time ", rows_.times()[time],
+                           " comes before every state is known, at time ", course_.times[0], ".", remedy())));
           course_.firings.push_back({rows_.times()[time], event, amount});
         }
       }
     }
     // Sorting by amount too makes the order of the rows irrelevant.
-    std::ranges::sort(course_.firings, {}, [](const Firing& f) { return std::tuple(f.time, f.event, f.amount); });
+    std::ranges::sort(course_.firings, {},
+                      [](const Firing& f) { return std::tuple(f.time, f.event, f.amount); });
   }
 
   Series logged_values(const Input& input) const {
@@ -115,9 +132,10 @@ class CourseBuilder {
           source = row;
           series.add(rows_.times()[time], value);
         } else if (std::abs(value - (*cells)[source]) > 1e-12 * std::abs(value)) {
-          throw DataError(about(text("the input '", input.name, "' has two values at time ", rows_.times()[time], ": ",
-                                     (*cells)[source], " in ", rows_.describe(source), " and ", value, " in ",
-                                     rows_.describe(row), ". Keep one of them.")));
+          throw DataError(
+              about(text("the input '", input.name, "' has two values at time ", rows_.times()[time], ": ",
+                         (*cells)[source], " in ", rows_.describe(source), " and ", value, " in ",
+                         rows_.describe(row), ". Keep one of them.")));
         }
       }
     }
@@ -130,19 +148,22 @@ class CourseBuilder {
     const double start = course_.times.front();
     const int count = length(series.times), least = interpolator.least_values();
     const std::optional<double> before = interpolator.zero_before() ? 0 : input.missing;
-    const std::string set_missing = text(" Log it, or say what it is until then: ", input.name, " = { interpolation = \"",
-                                         input.interpolation, "\", missing = 0 }.");
+    const std::string set_missing =
+        text(" Log it, or say what it is until then: ", input.name, " = { interpolation = \"",
+             input.interpolation, "\", missing = 0 }.");
     if (count == 0 && (input.missing || (before && least == 0))) return {{{start, {*before}}}};
     if (count == 0) throw DataError(about(text("the input '", input.name, "' has no values.", set_missing)));
     if (count < least)
-      throw DataError(about(text("the input '", input.name, "' has ", count, count == 1 ? " value" : " values", ", and ",
-                                 input.interpolation, " needs at least ", least, ". Log more, or use Const.")));
+      throw DataError(
+          about(text("the input '", input.name, "' has ", count, count == 1 ? " value" : " values", ", and ",
+                     input.interpolation, " needs at least ", least, ". Log more, or use Const.")));
 
     Curve curve = interpolated(series, interpolator, input);
     if (series.times[0] <= start) return curve;
     if (!before && series.times[0] - start > 0.1 * (1 + 1e-9) * (course_.times.back() - start))
-      throw DataError(about(text("the input '", input.name, "' is first logged at time ", series.times[0],
-                                 ", more than a tenth of the run after its start at ", start, ".", set_missing)));
+      throw DataError(
+          about(text("the input '", input.name, "' is first logged at time ", series.times[0],
+                     ", more than a tenth of the run after its start at ", start, ".", set_missing)));
     curve.pieces.insert(curve.pieces.begin(), {start, {before.value_or(series.values[0])}});
     return curve;
   }
@@ -163,13 +184,16 @@ class CourseBuilder {
     double worst = 0, extreme = 0;
     for (int i = 0; i + 1 < length(curve.pieces); ++i) {
       for (const double share : {0.0, 0.25, 0.5, 0.75}) {
-        const double value = value_of(curve.pieces[i], std::lerp(curve.pieces[i].start, curve.pieces[i + 1].start, share));
-        if (const double excess = std::max(low - value, value - high); excess > worst) worst = excess, extreme = value;
+        const double value =
+            value_of(curve.pieces[i], std::lerp(curve.pieces[i].start, curve.pieces[i + 1].start, share));
+        if (const double excess = std::max(low - value, value - high); excess > worst)
+          worst = excess, extreme = value;
       }
     }
     if (worst > 0.25 * (high - low) + 1e-9 * std::abs(high))
-      warnings_.push_back(text(place, input.interpolation, " swings to ", roughly(extreme), ", far outside the logged values (",
-                               low, " to ", high, "). Hermite and Linear stay within them."));
+      warnings_.push_back(text(place, input.interpolation, " swings to ", roughly(extreme),
+                               ", far outside the logged values (", low, " to ", high,
+                               "). Hermite and Linear stay within them."));
     return curve;
   }
 
@@ -184,7 +208,8 @@ class CourseBuilder {
 
 }  // namespace
 
-Course make_course(const Equations& equations, const Rows& rows, const Plugins& plugins, std::vector<std::string>& warnings) {
+Course make_course(const Equations& equations, const Rows& rows, const Plugins& plugins,
+                   std::vector<std::string>& warnings) {
   return CourseBuilder(equations, rows, plugins, warnings).build();
 }
 

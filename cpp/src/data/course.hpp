@@ -1,4 +1,5 @@
-// What drives a simulation of one run: where it starts, its inputs and its events. No later sample is in here.
+// What drives a simulation of one run: where it starts, its inputs and its events. No later sample is in
+// here.
 #pragma once
 
 #include <string>
@@ -27,7 +28,8 @@ struct Course {
   std::vector<double> breaks;         ///< times that no step may cross
 };
 
-/// Applies the rules for starts, gaps and events. Throws DataError, and adds what the user should know to `warnings`.
+/// Applies the rules for starts, gaps and events. Throws DataError, and adds what the user should know to
+/// `warnings`.
 Course make_course(const Equations& equations, const Rows& rows, const Plugins& plugins,
                    std::vector<std::string>& warnings);
 

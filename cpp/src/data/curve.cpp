@@ -38,7 +38,8 @@ Curve Curve::through(const Series& series, const Interpolator& interpolator, con
   };
   const auto out_of_order = [](const Piece& a, const Piece& b) { return !(a.start < b.start); };
   if (pieces.empty() || pieces.front().start != series.times.front() || degree_of(pieces.back()) != 0 ||
-      !std::ranges::all_of(pieces, finite) || std::ranges::adjacent_find(pieces, out_of_order) != pieces.end())
+      !std::ranges::all_of(pieces, finite) ||
+      std::ranges::adjacent_find(pieces, out_of_order) != pieces.end())
     throw PluginError(text("The interpolator '", name, "' must give finite pieces in the order of time, ",
                            "from the first time on, and end with a constant one."));
 
@@ -66,7 +67,8 @@ double Curve::mean(double from, double to) const {
   for (int i = piece_at(from); begin < to; ++i) {
     const double end = i + 1 < length(pieces) ? std::min(pieces[i + 1].start, to) : to;
     const auto value = [&](double time) { return value_of(pieces[i], time); };
-    integral += (end - begin) / 6 * (value(begin) + 4 * value((begin + end) / 2) + value(end));  // exact for cubics
+    integral +=
+        (end - begin) / 6 * (value(begin) + 4 * value((begin + end) / 2) + value(end));  // exact for cubics
     begin = end;
   }
   return integral / (to - from);

@@ -36,11 +36,13 @@ double bulge(const Piece& left, const Piece& knot, const Piece& right) {
 double noise_floor(const std::vector<Piece>& knots) {
   if (knots.size() < 50) return 0;
   std::vector<double> bulges;
-  for (std::size_t i = 2; i < knots.size(); ++i) bulges.push_back(bulge(knots[i - 2], knots[i - 1], knots[i]));
+  for (std::size_t i = 2; i < knots.size(); ++i)
+    bulges.push_back(bulge(knots[i - 2], knots[i - 1], knots[i]));
   return 7 * quantile(std::move(bulges), 0.5);
 }
 
-/// Douglas-Peucker: splits each stretch between stops at its largest bulge, until what is left is nearly straight.
+/// Douglas-Peucker: splits each stretch between stops at its largest bulge, until what is left is nearly
+/// straight.
 void add_corners(const Curve& curve, const Route& route, std::vector<double>& corners) {
   const std::vector<Piece>& knots = curve.pieces;
   const auto [lowest, highest] = std::ranges::minmax(knots, {}, height);
@@ -60,7 +62,8 @@ void add_corners(const Curve& curve, const Route& route, std::vector<double>& co
     for (; last < length(knots) && knots[last].start < to; ++last) {
       low = std::min(low, height(knots[last]));
       high = std::max(high, height(knots[last]));
-      if (const double size = bulge(left, knots[last], right); size > largest) largest = size, corner = knots[last].start;
+      if (const double size = bulge(left, knots[last], right); size > largest)
+        largest = size, corner = knots[last].start;
     }
     // A pulse counts by its own stretch, however small it is beside the rest of the log.
     if (largest <= std::max(floor, std::min(0.3 * (high - low), 3e-3 * range))) continue;
@@ -78,11 +81,13 @@ Route route_through_all_rows(const Course& course, const std::vector<double>& re
   return merge(course, reports, course.times);
 }
 
-Route route_through_corners(const Equations& equations, const Course& course, const std::vector<double>& reports) {
+Route route_through_corners(const Equations& equations, const Course& course,
+                            const std::vector<double>& reports) {
   const Route bare = merge(course, reports, {});
   std::vector<double> corners;
   for (int s = 0; s < length(equations.signals); ++s)
-    if (equations.signals[s].drives && course.curves[s].degree() > 0) add_corners(course.curves[s], bare, corners);
+    if (equations.signals[s].drives && course.curves[s].degree() > 0)
+      add_corners(course.curves[s], bare, corners);
   std::ranges::sort(corners);
   return merge(course, reports, corners);
 }

@@ -19,6 +19,7 @@ using Route = std::vector<Stop>;
 Route route_through_all_rows(const Course& course, const std::vector<double>& reports);
 
 /// Of the rows, this stops only at the corners and pulses of the inputs, so that dense logs cost few steps.
-Route route_through_corners(const Equations& equations, const Course& course, const std::vector<double>& reports);
+Route route_through_corners(const Equations& equations, const Course& course,
+                            const std::vector<double>& reports);
 
 }  // namespace hybridfit

@@ -11,13 +11,17 @@
 namespace hybridfit {
 
 Rows::Rows(const Run& run) : run_(run) {
-  const auto refuse = [&](const std::string& reason) { throw DataError(text("Run '", run.name, "': ", reason)); };
+  const auto refuse = [&](const std::string& reason) {
+    throw DataError(text("Run '", run.name, "': ", reason));
+  };
   if (run.times.empty()) refuse("it has no rows.");
-  if (!std::ranges::all_of(run.times, [](double time) { return std::isfinite(time); }) || !std::ranges::is_sorted(run.times))
+  if (!std::ranges::all_of(run.times, [](double time) { return std::isfinite(time); }) ||
+      !std::ranges::is_sorted(run.times))
     refuse("its times must be finite and ascending.");
   for (const auto& [name, cells] : run.columns) {
     if (cells.size() != run.times.size()) refuse(text("column '", name, "' is not as long as the times."));
-    if (std::ranges::any_of(cells, [](double cell) { return std::isinf(cell); })) refuse(text("column '", name, "' holds infinity."));
+    if (std::ranges::any_of(cells, [](double cell) { return std::isinf(cell); }))
+      refuse(text("column '", name, "' holds infinity."));
   }
 
   const double span = run.times.back() - run.times.front();

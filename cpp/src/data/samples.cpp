@@ -14,20 +14,22 @@ namespace {
 
 Formula sigma_formula(const Process& process, const Output& output, std::vector<std::string>& columns) {
   Graph graph;
-  const Expr sigma = parse(graph, output.sigma, "outputs." + output.name + ".sigma", [&](const std::string& name, bool slope) {
-    if (slope) throw StudyError("a sigma cannot use der().");
-    if (const int constant = index_of(process.constants, name); constant >= 0) return graph.constant(process.constants[constant].value);
-    if (name == output.name || name == "value") return graph.variable(0);
-    columns.push_back(name);
-    return graph.variable(length(columns));
-  });
+  const Expr sigma = parse(graph, output.sigma, "outputs." + output.name + ".sigma",
+                           [&](const std::string& name, bool slope) {
+                             if (slope) throw StudyError("a sigma cannot use der().");
+                             if (const int constant = index_of(process.constants, name); constant >= 0)
+                               return graph.constant(process.constants[constant].value);
+                             if (name == output.name || name == "value") return graph.variable(0);
+                             columns.push_back(name);
+                             return graph.variable(length(columns));
+                           });
   return Formula(graph, {sigma}, length(columns) + 1);
 }
 
 double sigma_on_row(Sigma& sigma, const Output& output, const Rows& rows, int time, std::size_t row) {
   const auto refuse = [&](const std::string& reason) {
-    throw DataError(text("Run '", rows.run().name, "', ", rows.describe(row), ": outputs.", output.name, ".sigma = \"",
-                         output.sigma, "\" ", reason));
+    throw DataError(text("Run '", rows.run().name, "', ", rows.describe(row), ": outputs.", output.name,
+                         ".sigma = \"", output.sigma, "\" ", reason));
   };
   std::vector<double> values = {(*rows.column(output.name))[row]};
   for (const std::string& name : sigma.columns()) {
@@ -37,19 +39,22 @@ double sigma_on_row(Sigma& sigma, const Output& output, const Rows& rows, int ti
   }
   const double result = sigma(values);
   if (!(result > 0 && result < kInfinity))
-    refuse(text("is ", result, " for the sample ", values[0], ", but must be above 0. Add a floor, as in \"0.05 * value + 0.01\"."));
+    refuse(text("is ", result, " for the sample ", values[0],
+                ", but must be above 0. Add a floor, as in \"0.05 * value + 0.01\"."));
   return result;
 }
 
 }  // namespace
 
-Sigma::Sigma(const Process& process, const Output& output) : formula_(sigma_formula(process, output, columns_)) {}
+Sigma::Sigma(const Process& process, const Output& output)
+    : formula_(sigma_formula(process, output, columns_)) {}
 
 Samples read_samples(const Equations& equations, const Rows& rows, const Course& course) {
   const Process& process = equations.process;
   const int start = course.skipped_times;
   Samples samples;
-  for (const State& state : process.states) samples.states.push_back(rows.means(rows.column(state.name), start));
+  for (const State& state : process.states)
+    samples.states.push_back(rows.means(rows.column(state.name), start));
   std::vector<const Cells*> columns;
   std::vector<std::optional<Sigma>> sigmas(process.outputs.size());
   for (int o = 0; o < length(process.outputs); ++o) {
@@ -67,15 +72,17 @@ Samples read_samples(const Equations& equations, const Rows& rows, const Course&
       for (std::size_t row = rows.first(time); row < rows.first(time + 1); ++row) {
         if (std::isnan((*columns[o])[row])) continue;
         if (samples.times.back() != rows.times()[time]) samples.times.push_back(rows.times()[time]);
-        samples.values.push_back({length(samples.times) - 1, o, (*columns[o])[row],
-                                  sigmas[o] ? sigma_on_row(*sigmas[o], process.outputs[o], rows, time, row) : kMissing});
+        samples.values.push_back(
+            {length(samples.times) - 1, o, (*columns[o])[row],
+             sigmas[o] ? sigma_on_row(*sigmas[o], process.outputs[o], rows, time, row) : kMissing});
       }
     }
   }
   return samples;
 }
 
-void fill_in_samples(const Equations& equations, const Course& course, const Plugins& plugins, Samples& samples) {
+void fill_in_samples(const Equations& equations, const Course& course, const Plugins& plugins,
+                     Samples& samples) {
   std::vector<double> cuts;
   for (const Firing& firing : course.firings) cuts.push_back(firing.time);
   for (int o = 0; o < length(samples.outputs); ++o) {
@@ -88,10 +95,12 @@ void fill_in_samples(const Equations& equations, const Course& course, const Plu
     for (int time = 1; time < length(samples.times); ++time) {
       const Stretch* stretch = stretch_at(stretches, samples.times[time]);
       if (stretch && std::isnan(value_at(series, samples.times[time])))
-        samples.values.push_back({time, o, stretch->curve.at(samples.times[time]), sigma.count ? sigma.mean : kMissing, false});
+        samples.values.push_back(
+            {time, o, stretch->curve.at(samples.times[time]), sigma.count ? sigma.mean : kMissing, false});
     }
   }
-  std::ranges::stable_sort(samples.values, {}, [](const Sample& sample) { return std::pair(sample.time, sample.output); });
+  std::ranges::stable_sort(samples.values, {},
+                           [](const Sample& sample) { return std::pair(sample.time, sample.output); });
 }
 
 std::vector<Stretch> interpolate_between(const Series& series, const std::vector<double>& cuts,
@@ -123,7 +132,8 @@ const Stretch* stretch_at(const std::vector<Stretch>& stretches, double time) {
 
 double value_at(const Series& series, double time) {
   const auto found = std::ranges::lower_bound(series.times, time);
-  return found != series.times.end() && *found == time ? series.values[found - series.times.begin()] : kMissing;
+  return found != series.times.end() && *found == time ? series.values[found - series.times.begin()]
+                                                       : kMissing;
 }
 
 }  // namespace hybridfit

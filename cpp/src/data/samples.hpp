@@ -42,7 +42,8 @@ class Sigma {
 Samples read_samples(const Equations& equations, const Rows& rows, const Course& course);
 
 /// At each sampled time, fills in the outputs that lack a sample there.
-void fill_in_samples(const Equations& equations, const Course& course, const Plugins& plugins, Samples& samples);
+void fill_in_samples(const Equations& equations, const Course& course, const Plugins& plugins,
+                     Samples& samples);
 
 /// A curve through one stretch of samples, valid from `from` to `to`.
 struct Stretch {

@@ -45,9 +45,11 @@ std::vector<int> Compiler::emit(const Exprs& roots, Tape& tape) {
       node.op = node.op == Op::add ? Op::multiply_add : Op::multiply_subtract;
     }
     const auto reserved = reserved_.find(part);
-    slots_[part] = reserved != reserved_.end() ? reserved->second : std::exchange(frame_size_, frame_size_ + count_);
+    slots_[part] =
+        reserved != reserved_.end() ? reserved->second : std::exchange(frame_size_, frame_size_ + count_);
     const auto [a, b, c] = node.operands;
-    tape.push_back({node.op, count_, slots_[part], slot_of(a), slot_of(b), slot_of(c), node.scale, node.offset});
+    tape.push_back(
+        {node.op, count_, slots_[part], slot_of(a), slot_of(b), slot_of(c), node.scale, node.offset});
   }
 
   std::vector<int> slots;
@@ -60,7 +62,8 @@ int Compiler::emit_in_a_row(const Exprs& roots, Tape& tape) {
   for (int i = 0; i < length(roots); ++i) reserved_[roots[i]] = first + i;
   const std::vector<int> slots = emit(roots, tape);
   for (int i = 0; i < length(roots); ++i)
-    if (slots[i] != first + i) tape.push_back({.op = Op::affine, .result = first + i, .a = slots[i], .scale = 1});
+    if (slots[i] != first + i)
+      tape.push_back({.op = Op::affine, .result = first + i, .a = slots[i], .scale = 1});
   return first;
 }
 

@@ -11,7 +11,8 @@ namespace hybridfit {
 /// Gives nodes their slots in a frame. A node is computed once, whichever of the tapes asks for it first.
 class Compiler {
  public:
-  /// New slots are taken from `frame_size`. Each value fills `count` neighbouring ones, as a layer's units do.
+  /// New slots are taken from `frame_size`. Each value fills `count` neighbouring ones, as a layer's units
+  /// do.
   Compiler(const Graph& graph, int& frame_size, int count = 1)
       : graph_(graph), frame_size_(frame_size), count_(count) {}
 

@@ -25,8 +25,8 @@ Expr Graph::apply(Op op, Expr a, Expr b, Expr c) {
 Expr Graph::make(const Node& node) {
   if (const Expr simpler = simplified(node); simpler != kNone) return simpler;
   const auto bits = [](double value) { return std::bit_cast<std::uint64_t>(value + 0.0); };  // -0 is 0
-  const auto [entry, added] =
-      known_.try_emplace({node.op, node.operands, bits(node.scale), bits(node.offset), node.variable}, size());
+  const auto [entry, added] = known_.try_emplace(
+      {node.op, node.operands, bits(node.scale), bits(node.offset), node.variable}, size());
   if (added) {
     if (size() >= limits::operations)
       check_limit(size() + 1, limits::operations, "operations in the equations and their derivatives");

@@ -1,4 +1,5 @@
-// Expressions as one shared graph: equal parts are stored once, constants are folded, derivatives are symbolic.
+// Expressions as one shared graph: equal parts are stored once, constants are folded, derivatives are
+// symbolic.
 #pragma once
 
 #include <array>

@@ -13,10 +13,11 @@ namespace hybridfit {
 namespace {
 
 const std::map<std::string, Op> kFunctions = {
-    {"exp", Op::exp},   {"log", Op::log},         {"ln", Op::log},            {"log10", Op::log},
-    {"sqrt", Op::sqrt}, {"abs", Op::abs},         {"sin", Op::sin},           {"cos", Op::cos},
-    {"tanh", Op::tanh}, {"sigmoid", Op::sigmoid}, {"softplus", Op::softplus}, {"min", Op::min},
-    {"max", Op::max},   {"where", Op::where},     {"der", Op::variable}};
+    {"exp", Op::exp},         {"log", Op::log},           {"ln", Op::log},
+    {"log10", Op::log},       {"sqrt", Op::sqrt},         {"abs", Op::abs},
+    {"sin", Op::sin},         {"cos", Op::cos},           {"tanh", Op::tanh},
+    {"sigmoid", Op::sigmoid}, {"softplus", Op::softplus}, {"min", Op::min},
+    {"max", Op::max},         {"where", Op::where},       {"der", Op::variable}};
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
@@ -53,7 +54,8 @@ class Parser {
   }
 
   Expr signed_power() {
-    if (depth_++ > limits::expression_nesting) check_limit(depth_ - 1, limits::expression_nesting, "levels of nesting");
+    if (depth_++ > limits::expression_nesting)
+      check_limit(depth_ - 1, limits::expression_nesting, "levels of nesting");
     Expr value;
     if (take("-") || take("−")) {
       value = graph_.affine(signed_power(), -1);

@@ -1,4 +1,5 @@
-// A tape is a list of instructions on a frame of lane vectors. Equations, networks and plugins all run as tapes.
+// A tape is a list of instructions on a frame of lane vectors. Equations, networks and plugins all run as
+// tapes.
 #pragma once
 
 #include <span>
@@ -31,13 +32,13 @@ enum class Op : int {
   less,  // comparisons give 1 or 0
   less_equal,
   equal,
-  where,               // a ? b : c
-  one_minus_square,    // the slope of tanh
-  fade,                // 1, but where b < 0 it falls smoothly to 0 as a * scale falls from 1 to 0
-  fade_slope,          // its slope in a
-  multiply_add,        // c + a * b; this and the rest are only found in tapes
-  multiply_subtract,   // c - a * b
-  layer,               // a network layer on `b` slots from `a`, with the weights from index `c`
+  where,              // a ? b : c
+  one_minus_square,   // the slope of tanh
+  fade,               // 1, but where b < 0 it falls smoothly to 0 as a * scale falls from 1 to 0
+  fade_slope,         // its slope in a
+  multiply_add,       // c + a * b; this and the rest are only found in tapes
+  multiply_subtract,  // c - a * b
+  layer,              // a network layer on `b` slots from `a`, with the weights from index `c`
 };
 
 struct Instruction {

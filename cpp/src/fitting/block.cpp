@@ -6,7 +6,8 @@ namespace hybridfit {
 
 Block::Block(const Dynamics& dynamics, std::vector<Role> roles, int rows)
     : dynamics_(dynamics),
-      columns_(dynamics.weight_count + length(dynamics.equations.process.parameters) + length(dynamics.equations.fitted_states)),
+      columns_(dynamics.weight_count + length(dynamics.equations.process.parameters) +
+               length(dynamics.equations.fitted_states)),
       roles_(std::move(roles)) {
   for (int l = 0; l < length(roles_); ++l) train_[l] = roles_[l].train >= 0, valid_[l] = roles_[l].valid;
   for (LaneBuffer* buffer : {&targets_, &weights_, &residuals_}) room(*buffer, rows);
@@ -37,13 +38,15 @@ bool Block::has_training_rows(int first, int count) const {
   return false;
 }
 
-void Block::send(int first_row, const Lanes* slopes, int stride, std::span<const int> sources, Workspace& workspace, RowSink& sink) const {
+void Block::send(int first_row, const Lanes* slopes, int stride, std::span<const int> sources,
+                 Workspace& workspace, RowSink& sink) const {
   Lanes* weights = room(workspace.weights, sources.size());
   for (int r = 0; r < length(sources); ++r) weights[r] = weights_[first_row + r] * train_;
   sink.add({slopes, stride, sources, weights, &residuals_[first_row]});
 }
 
-void Block::differentiate(const Function& function, const Lanes* record, const Point& point, Workspace& workspace, Lanes* slopes) const {
+void Block::differentiate(const Function& function, const Lanes* record, const Point& point,
+                          Workspace& workspace, Lanes* slopes) const {
   const int size = function.size(), fitted = length(dynamics_.equations.fitted_states);
   Lanes* identity = room(workspace.seeds, size * size);
   clear(identity, size * size);

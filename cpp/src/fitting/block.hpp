@@ -29,7 +29,8 @@ struct RowSink {
 
 /// The scratch memory of one thread.
 struct Workspace {
-  Workspace(const Dynamics& dynamics, const Team* team) : solver(dynamics, team), sweep(dynamics), frame(dynamics.make_frame()), team(team) {}
+  Workspace(const Dynamics& dynamics, const Team* team)
+      : solver(dynamics, team), sweep(dynamics), frame(dynamics.make_frame()), team(team) {}
 
   Solver solver;
   Sweep sweep;
@@ -81,9 +82,12 @@ class Block {
   }
   Costs total(const Lanes& squares) const;
   bool has_training_rows(int first, int count) const;
-  void send(int first_row, const Lanes* slopes, int stride, std::span<const int> sources, Workspace& workspace, RowSink& sink) const;
-  /// Differentiates a function's values: in the states (left in the sweep's adjoints), and in the shared unknowns.
-  void differentiate(const Function& function, const Lanes* record, const Point& point, Workspace& workspace, Lanes* slopes) const;
+  void send(int first_row, const Lanes* slopes, int stride, std::span<const int> sources,
+            Workspace& workspace, RowSink& sink) const;
+  /// Differentiates a function's values: in the states (left in the sweep's adjoints), and in the shared
+  /// unknowns.
+  void differentiate(const Function& function, const Lanes* record, const Point& point, Workspace& workspace,
+                     Lanes* slopes) const;
   void convert_parameter_slopes(const Point& point, int directions, Lanes* slopes) const;
 
   const Dynamics& dynamics_;

@@ -18,37 +18,44 @@ const std::string& interpolation_of(const Equations& equations, int state) {
 }
 
 bool is_fitted(const Equations& equations, Expr expr) {
-  return equations.uses_network({expr}) || equations.graph.uses({expr}, equations.layout.parameters, equations.layout.one);
+  return equations.uses_network({expr}) ||
+         equations.graph.uses({expr}, equations.layout.parameters, equations.layout.one);
 }
 
 class ComparisonFinder {
  public:
-  ComparisonFinder(const Dynamics& dynamics, const Member& member, const Experiment& run, const Plugins& plugins)
+  ComparisonFinder(const Dynamics& dynamics, const Member& member, const Experiment& run,
+                   const Plugins& plugins)
       : equations_(dynamics.equations), member_(member), run_(run), course_(run.course), solver_(dynamics) {
     for (int i = 0; i < equations_.state_count(); ++i) {
       std::vector<double> cuts;
       for (const Firing& firing : run.course.firings)
-        if (equations_.graph[equations_.expressions.events[firing.event][i]].variable != i) cuts.push_back(firing.time);
+        if (equations_.graph[equations_.expressions.events[firing.event][i]].variable != i)
+          cuts.push_back(firing.time);
       const std::string& name = interpolation_of(equations_, i);
       // A starting value from [initial] is as good as a sample.
       Series series = run.samples.states[i];
-      if (const double start = states_at(run.course.times[0], false)[i]; std::isnan(run.course.start[i]) && !equations_.process.states[i].fit) {
+      if (const double start = states_at(run.course.times[0], false)[i];
+          std::isnan(run.course.start[i]) && !equations_.process.states[i].fit) {
         series.times.insert(series.times.begin(), run.course.times[0]);
         series.values.insert(series.values.begin(), start);
       }
-      curves_.push_back(interpolate_between(series, cuts, interpolator_named(plugins, name), name, [&](double cut) { return states_at(cut, true)[i]; }));
+      curves_.push_back(interpolate_between(series, cuts, interpolator_named(plugins, name), name,
+                                            [&](double cut) { return states_at(cut, true)[i]; }));
     }
   }
 
   Comparisons find() const {
     Comparisons found;
     const std::vector<double>& times = run_.samples.times;
-    for (int k = 1; k < length(times) && equations_.state_count() > 0; ++k) add_balances(times[k - 1], times[k], found.of_balances);
+    for (int k = 1; k < length(times) && equations_.state_count() > 0; ++k)
+      add_balances(times[k - 1], times[k], found.of_balances);
     for (auto sample = run_.samples.values.begin(); sample != run_.samples.values.end();) {
       const int time = sample->time;
       Comparison comparison{variables(times[time], times[time]), {}};
       for (; sample != run_.samples.values.end() && sample->time == time; ++sample)
-        if (is_fitted(equations_, equations_.expressions.outputs[sample->output])) comparison.targets.push_back(*sample);
+        if (is_fitted(equations_, equations_.expressions.outputs[sample->output]))
+          comparison.targets.push_back(*sample);
       if (!comparison.targets.empty() && known(comparison)) found.of_outputs.push_back(std::move(comparison));
     }
     return found;
@@ -68,17 +75,21 @@ class ComparisonFinder {
     solver_.begin(journey, {member_.weights.data(), member_.parameters}, {});
 
     std::vector<bool> unknown;
-    for (int i = 0; i < length(course_.start); ++i) unknown.push_back(std::isnan(course_.start[i]) && (!at_start || equations_.process.states[i].fit));
+    for (int i = 0; i < length(course_.start); ++i)
+      unknown.push_back(std::isnan(course_.start[i]) && (!at_start || equations_.process.states[i].fit));
     for (const Firing& firing : course_.firings) {
       if (firing.time != time || !after_events) continue;
       solver_.fire(firing.event, Lanes::Constant(firing.amount), Lanes::Ones());
       std::vector<bool> spread;
       for (const Expr value : equations_.expressions.events[firing.event])
-        spread.push_back(is_fitted(equations_, value) || std::ranges::any_of(equations_.graph.variables({value}), [&](int v) { return v < length(unknown) && unknown[v]; }));
+        spread.push_back(is_fitted(equations_, value) ||
+                         std::ranges::any_of(equations_.graph.variables({value}),
+                                             [&](int v) { return v < length(unknown) && unknown[v]; }));
       unknown = spread;
     }
     std::vector<double> states;
-    for (int i = 0; i < length(unknown); ++i) states.push_back(unknown[i] || solver_.failed(0) ? kMissing : solver_.states()[i][0]);
+    for (int i = 0; i < length(unknown); ++i)
+      states.push_back(unknown[i] || solver_.failed(0) ? kMissing : solver_.states()[i][0]);
     return states;
   }
 
@@ -91,7 +102,8 @@ class ComparisonFinder {
     }
     values[equations_.layout.time] = middle;
     for (int s = 0; s < length(equations_.signals); ++s)
-      values[equations_.signals[s].slot] = to > from ? run_.course.curves[s].mean(from, to) : run_.course.curves[s].at(from);
+      values[equations_.signals[s].slot] =
+          to > from ? run_.course.curves[s].mean(from, to) : run_.course.curves[s].at(from);
     return values;
   }
 
@@ -118,12 +130,14 @@ class ComparisonFinder {
 
 void check_states(const Equations& equations, const std::vector<Experiment>& runs, const Plugins& plugins) {
   for (int i = 0; i < equations.state_count(); ++i) {
-    const std::string &name = equations.process.states[i].name, &interpolation = interpolation_of(equations, i);
+    const std::string &name = equations.process.states[i].name,
+                      &interpolation = interpolation_of(equations, i);
     if (!is_measured(runs, i))
-      throw StudyError(text("Differential learning needs samples of every state, and '", name, "' is not measured. Use learning = \"sensitivity\"."));
+      throw StudyError(text("Differential learning needs samples of every state, and '", name,
+                            "' is not measured. Use learning = \"sensitivity\"."));
     if (!interpolator_named(plugins, interpolation).has_slope())
-      throw StudyError(text("Differential learning needs the slope of '", name, "', and the interpolation ", interpolation,
-                            " has none. Use Linear or Hermite for outputs.", name, "."));
+      throw StudyError(text("Differential learning needs the slope of '", name, "', and the interpolation ",
+                            interpolation, " has none. Use Linear or Hermite for outputs.", name, "."));
   }
 }
 
@@ -146,13 +160,16 @@ void set_sigmas(int states, std::vector<Comparisons>& runs) {
 
 }  // namespace
 
-std::vector<Comparisons> find_comparisons(const Dynamics& dynamics, const Member& member, const std::vector<Experiment>& runs,
-                                          const Plugins& plugins) {
+std::vector<Comparisons> find_comparisons(const Dynamics& dynamics, const Member& member,
+                                          const std::vector<Experiment>& runs, const Plugins& plugins) {
   check_states(dynamics.equations, runs, plugins);
   std::vector<Comparisons> found;
   for (const Experiment& run : runs) found.push_back(ComparisonFinder(dynamics, member, run, plugins).find());
-  if (std::ranges::all_of(found, [](const Comparisons& run) { return run.of_balances.empty() && run.of_outputs.empty(); }))
-    throw StudyError("Differential learning finds no two samples of all states without an event between them. Use learning = \"sensitivity\".");
+  if (std::ranges::all_of(
+          found, [](const Comparisons& run) { return run.of_balances.empty() && run.of_outputs.empty(); }))
+    throw StudyError(
+        "Differential learning finds no two samples of all states without an event between them. Use "
+        "learning = \"sensitivity\".");
   set_sigmas(dynamics.equations.state_count(), found);
   return found;
 }

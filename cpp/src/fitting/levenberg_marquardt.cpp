@@ -54,7 +54,8 @@ bool LevenbergMarquardt::factorise(double damping) {
   shift_ = decay_.strengths().array() + std::max(damping, least_damping_);
   // An unknown that presses against its bound takes no part in the step.
   for (int i = objective_.unknowns().weights; i < values_.size(); ++i) {
-    if ((values_[i] > lower_[i] || gradient_[i] < 0) && (values_[i] < upper_[i] || gradient_[i] > 0)) continue;
+    if ((values_[i] > lower_[i] || gradient_[i] < 0) && (values_[i] < upper_[i] || gradient_[i] > 0))
+      continue;
     gradient_[i] = 0;
     shift_[i] = 1e30;
   }
@@ -85,7 +86,8 @@ Costs LevenbergMarquardt::rehearse() {
 void LevenbergMarquardt::adapt_decay() {
   if (knob("SEP", 0) && !factorise(0)) return;
   const Vector inverse = sums_->inverse_diagonal();
-  const Vector determined = (1 - (knob("DET", 0) ? decay_.strengths() : shift_).array() * inverse.array()).max(0.0);
+  const Vector determined =
+      (1 - (knob("DET", 0) ? decay_.strengths() : shift_).array() * inverse.array()).max(0.0);
   if (determined.allFinite()) decay_.update(values_, determined, costs_.train, objective_.counts().train);
 }
 
@@ -121,7 +123,8 @@ Vector standard_errors(Objective& objective, const Vector& values, const WeightD
   Random unused{};
   objective.linearise(*sums, unused);
 
-  // A ridge far below each diagonal keeps the rest defined where some combination is not. What it dominates is NaN.
+  // A ridge far below each diagonal keeps the rest defined where some combination is not. What it dominates
+  // is NaN.
   const Vector ridge = 1e-12 * sums->curvature_diagonal().array() + 1e-200;
   if (!sums->factorise(decay.strengths() + ridge)) return unknown;
   const Eigen::ArrayXd inverse = sums->inverse_diagonal();

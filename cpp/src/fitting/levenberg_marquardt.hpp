@@ -5,8 +5,8 @@
 
 namespace hybridfit {
 
-/// Minimises the training cost plus the weight decay, within the bounds. The unknowns are all of about size 1,
-/// so it damps with the identity: damping with diag(J'J) lets weights that hardly matter run away.
+/// Minimises the training cost plus the weight decay, within the bounds. The unknowns are all of about size
+/// 1, so it damps with the identity: damping with diag(J'J) lets weights that hardly matter run away.
 class LevenbergMarquardt {
  public:
   LevenbergMarquardt(Objective& objective, WeightDecay decay, bool exact, Random& random);

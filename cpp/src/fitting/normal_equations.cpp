@@ -18,9 +18,13 @@ template <class Real>
 class Share final : public RowSink {
  public:
   explicit Share(const Unknowns& unknowns)
-      : shared_(unknowns.shared()), fitted_(length(unknowns.starts)), columns_(shared_ + fitted_ * kLanes), curvature(columns_, columns_) {}
+      : shared_(unknowns.shared()),
+        fitted_(length(unknowns.starts)),
+        columns_(shared_ + fitted_ * kLanes),
+        curvature(columns_, columns_) {}
 
-  /// With `fold`, all rows are added up in `slots` lane vectors; otherwise that many are multiplied out at a time.
+  /// With `fold`, all rows are added up in `slots` lane vectors; otherwise that many are multiplied out at a
+  /// time.
   void begin(int slots, bool fold, std::uint64_t seed) {
     slots_ = slots;
     fold_ = fold;
@@ -37,8 +41,11 @@ class Share final : public RowSink {
     for (int r = 0; r < length(rows.sources); ++r) {
       if (!any(rows.weights[r])) continue;
       Lanes signs = Lanes::Ones();
-      for (std::uint64_t l = 0, bits = fold_ ? random_.bits() : 0; l < kLanes; ++l) signs[l] -= 2 * ((bits >> l) & 1);
-      live_.push_back({rows.weights[r] * signs, choose(rows.weights[r], rows.residuals[r] * signs, Lanes::Zero()), rows.sources[r], used_++ % slots_});
+      for (std::uint64_t l = 0, bits = fold_ ? random_.bits() : 0; l < kLanes; ++l)
+        signs[l] -= 2 * ((bits >> l) & 1);
+      live_.push_back({rows.weights[r] * signs,
+                       choose(rows.weights[r], rows.residuals[r] * signs, Lanes::Zero()), rows.sources[r],
+                       used_++ % slots_});
     }
     for (int c = 0; c < shared_ + fitted_; ++c) {
       const Lanes* slopes = rows.slopes + c * rows.stride;
@@ -49,7 +56,8 @@ class Share final : public RowSink {
         if (c < shared_) {
           buffer_[c * slots_ + row.slot] += entry.cast<Real>();
         } else {
-          for (int l = 0; l < kLanes; ++l) buffer_[column(c - shared_, l) * slots_ + row.slot][l] += static_cast<Real>(entry[l]);
+          for (int l = 0; l < kLanes; ++l)
+            buffer_[column(c - shared_, l) * slots_ + row.slot][l] += static_cast<Real>(entry[l]);
         }
       }
       gradient[c] = sum;
@@ -58,7 +66,9 @@ class Share final : public RowSink {
 
   [[gnu::noinline]] void multiply_out() {
     const Eigen::Map<Matrix<Real>> rows(buffer_.data()->data(), slots_ * kLanes, columns_);
-    if (used_ > 0) curvature.template selfadjointView<Eigen::Lower>().rankUpdate(rows.topRows(std::min(used_, slots_) * kLanes).transpose());
+    if (used_ > 0)
+      curvature.template selfadjointView<Eigen::Lower>().rankUpdate(
+          rows.topRows(std::min(used_, slots_) * kLanes).transpose());
     used_ = 0;
     if (!finished) std::ranges::fill(buffer_, Row::Zero());
   }
@@ -88,21 +98,28 @@ class Share final : public RowSink {
 template <class Real>
 class Sums final : public NormalEquations {
  public:
-  Sums(const Unknowns& unknowns, bool exact) : unknowns_(unknowns), exact_(exact), curvature_(unknowns.size(), unknowns.size()), factor_(curvature_.rows(), curvature_.cols()) {}
+  Sums(const Unknowns& unknowns, bool exact)
+      : unknowns_(unknowns),
+        exact_(exact),
+        curvature_(unknowns.size(), unknowns.size()),
+        factor_(curvature_.rows(), curvature_.cols()) {}
 
   void reset(int seats, long rows) override {
     while (length(shares_) < seats) shares_.emplace_back(unknowns_);
     gradient.setZero(unknowns_.size());
     curvature_.template triangularView<Eigen::Lower>().setZero();
     const double wanted = std::max(knob("ROWS", 4) * unknowns_.size(), knob("MINROWS", 1000)) / kLanes;
-    kept_share_ = exact_ || unknowns_.runs * length(unknowns_.starts) > 0 ? 1 : wanted / static_cast<double>(rows);
+    kept_share_ =
+        exact_ || unknowns_.runs * length(unknowns_.starts) > 0 ? 1 : wanted / static_cast<double>(rows);
   }
 
   void take(int seat, Block& block, const Point& point, Workspace& workspace, std::uint64_t seed) override {
     const bool fold = kept_share_ < 0.7;
     Share<Real>& share = shares_[seat];
     share.finished = false;
-    share.begin(fold ? static_cast<int>(std::ceil(kept_share_ * block.rows())) : std::min(block.rows(), std::max(96, block.widest_group())), fold, seed);
+    share.begin(fold ? static_cast<int>(std::ceil(kept_share_ * block.rows()))
+                     : std::min(block.rows(), std::max(96, block.widest_group())),
+                fold, seed);
     block.linearise(point, workspace, share);
     share.finished = true;
     share.multiply_out();
@@ -120,7 +137,8 @@ class Sums final : public NormalEquations {
       const int own = share.column(0, l), global = shared + block.roles()[l].train * fitted;
       for (int j = 0; j < fitted; ++j) gradient[global + j] += share.gradient[shared + j][l];
       curvature_.block(global, 0, fitted, shared) += share.curvature.block(own, 0, fitted, shared);
-      curvature_.block(global, global, fitted, fitted).template triangularView<Eigen::Lower>() = share.curvature.block(own, own, fitted, fitted);
+      curvature_.block(global, global, fitted, fitted).template triangularView<Eigen::Lower>() =
+          share.curvature.block(own, own, fitted, fitted);
     }
   }
 
@@ -129,7 +147,8 @@ class Sums final : public NormalEquations {
   bool factorise(const Vector& shift) override {
     factor_.template triangularView<Eigen::Lower>() = curvature_;
     factor_.diagonal() += shift.cast<Real>();
-    return Eigen::LLT<Eigen::Ref<Matrix<Real>>>(factor_).info() == Eigen::Success && factor_.diagonal().allFinite();
+    return Eigen::LLT<Eigen::Ref<Matrix<Real>>>(factor_).info() == Eigen::Success &&
+           factor_.diagonal().allFinite();
   }
 
   void solve(Vector& vector) override {

@@ -24,7 +24,8 @@ void Objective::make_blocks(const Split& split, const Size& size, const MakeBloc
   std::ranges::stable_sort(order, {}, [&](int run) { return std::pair(roles[run].train < 0, -size(run)); });
 
   for (int first = 0; first < length(order); first += kLanes) {
-    const std::vector<int> runs(order.begin() + first, order.begin() + std::min(first + kLanes, length(order)));
+    const std::vector<int> runs(order.begin() + first,
+                                order.begin() + std::min(first + kLanes, length(order)));
     std::vector<Role> their_roles;
     for (const int run : runs) their_roles.push_back(roles[run]);
     const Block& block = *blocks_.emplace_back(make_block(runs, their_roles));
@@ -35,25 +36,30 @@ void Objective::make_blocks(const Split& split, const Size& size, const MakeBloc
   block_costs_.resize(blocks_.size());
 }
 
-Objective::Objective(const Dynamics& dynamics, const Unknowns& unknowns, const std::vector<Experiment>& runs, const Split& split,
-                     const Accuracy& first_accuracy, const Team* team, const std::vector<double>& sigmas)
+Objective::Objective(const Dynamics& dynamics, const Unknowns& unknowns, const std::vector<Experiment>& runs,
+                     const Split& split, const Accuracy& first_accuracy, const Team* team,
+                     const std::vector<double>& sigmas)
     : accuracy(first_accuracy), dynamics_(dynamics), unknowns_(unknowns), team_(team) {
-  make_blocks(split, [&](int run) { return length(runs[run].samples.times); },
-              [&](const std::vector<int>& chosen, const std::vector<Role>& roles) {
-                std::vector<const Experiment*> experiments;
-                for (const int run : chosen) experiments.push_back(&runs[run]);
-                return std::make_unique<TrajectoryBlock>(dynamics, experiments, roles, accuracy, sigmas, kTraceBytes / (split.train.size() / kLanes + 1));
-              });
+  make_blocks(
+      split, [&](int run) { return length(runs[run].samples.times); },
+      [&](const std::vector<int>& chosen, const std::vector<Role>& roles) {
+        std::vector<const Experiment*> experiments;
+        for (const int run : chosen) experiments.push_back(&runs[run]);
+        return std::make_unique<TrajectoryBlock>(dynamics, experiments, roles, accuracy, sigmas,
+                                                 kTraceBytes / (split.train.size() / kLanes + 1));
+      });
 }
 
-Objective::Objective(const Dynamics& dynamics, const Unknowns& unknowns, const std::vector<Comparisons>& runs, const Split& split, const Team* team)
+Objective::Objective(const Dynamics& dynamics, const Unknowns& unknowns, const std::vector<Comparisons>& runs,
+                     const Split& split, const Team* team)
     : dynamics_(dynamics), unknowns_(unknowns), team_(team) {
-  make_blocks(split, [&](int run) { return length(runs[run].of_balances) + length(runs[run].of_outputs); },
-              [&](const std::vector<int>& chosen, const std::vector<Role>& roles) {
-                std::vector<const Comparisons*> comparisons;
-                for (const int run : chosen) comparisons.push_back(&runs[run]);
-                return std::make_unique<SlopeBlock>(dynamics, comparisons, roles);
-              });
+  make_blocks(
+      split, [&](int run) { return length(runs[run].of_balances) + length(runs[run].of_outputs); },
+      [&](const std::vector<int>& chosen, const std::vector<Role>& roles) {
+        std::vector<const Comparisons*> comparisons;
+        for (const int run : chosen) comparisons.push_back(&runs[run]);
+        return std::make_unique<SlopeBlock>(dynamics, comparisons, roles);
+      });
 }
 
 int Objective::seats(int blocks) {
@@ -70,8 +76,12 @@ Costs Objective::evaluate(const Vector& values, double ceiling) {
   Costs costs;
   for (int first = 0; first < blocks; first += width) {
     const int count = std::min(width, blocks - first);
-    share_out(count, [&](int seat) { block_costs_[first + seat] = blocks_[first + seat]->evaluate(point_, ceiling - costs.train, workspaces_[seat]); });
-    for (int b = first; b < first + count; ++b) costs.train += block_costs_[b].train, costs.valid += block_costs_[b].valid;
+    share_out(count, [&](int seat) {
+      block_costs_[first + seat] =
+          blocks_[first + seat]->evaluate(point_, ceiling - costs.train, workspaces_[seat]);
+    });
+    for (int b = first; b < first + count; ++b)
+      costs.train += block_costs_[b].train, costs.valid += block_costs_[b].valid;
     if (costs.train > ceiling || std::isinf(costs.train)) return {kInfinity, kInfinity};
   }
   return costs;
@@ -83,7 +93,9 @@ void Objective::linearise(NormalEquations& sums, Random& random) {
   sums.reset(width, training_rows_);
   for (int first = 0; first < training_blocks_; first += width) {
     const int count = std::min(width, training_blocks_ - first);
-    share_out(count, [&](int seat) { sums.take(seat, *blocks_[first + seat], point_, workspaces_[seat], seed + first + seat); });
+    share_out(count, [&](int seat) {
+      sums.take(seat, *blocks_[first + seat], point_, workspaces_[seat], seed + first + seat);
+    });
     for (int seat = 0; seat < count; ++seat) sums.collect(seat, *blocks_[first + seat]);
   }
 }

@@ -20,10 +20,12 @@ struct Split {
 class Objective {
  public:
   /// Sensitivity learning. `sigmas`, unless empty, replace those of the samples.
-  Objective(const Dynamics& dynamics, const Unknowns& unknowns, const std::vector<Experiment>& runs, const Split& split,
-            const Accuracy& accuracy, const Team* team, const std::vector<double>& sigmas = {});
+  Objective(const Dynamics& dynamics, const Unknowns& unknowns, const std::vector<Experiment>& runs,
+            const Split& split, const Accuracy& accuracy, const Team* team,
+            const std::vector<double>& sigmas = {});
   /// Differential learning.
-  Objective(const Dynamics& dynamics, const Unknowns& unknowns, const std::vector<Comparisons>& runs, const Split& split, const Team* team);
+  Objective(const Dynamics& dynamics, const Unknowns& unknowns, const std::vector<Comparisons>& runs,
+            const Split& split, const Team* team);
   Objective(const Objective&) = delete;
 
   /// Once the training cost is past `ceiling`, both costs may be given as infinity.

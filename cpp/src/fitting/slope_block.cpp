@@ -16,14 +16,17 @@ int most(const std::vector<const Comparisons*>& runs, Kind kind) {
 
 }  // namespace
 
-SlopeBlock::SlopeBlock(const Dynamics& dynamics, const std::vector<const Comparisons*>& runs, std::vector<Role> roles)
+SlopeBlock::SlopeBlock(const Dynamics& dynamics, const std::vector<const Comparisons*>& runs,
+                       std::vector<Role> roles)
     : Block(dynamics, std::move(roles),
-            most(runs, &Comparisons::of_balances) * dynamics.balances.size() + most(runs, &Comparisons::of_outputs) * dynamics.outputs.size()),
+            most(runs, &Comparisons::of_balances) * dynamics.balances.size() +
+                most(runs, &Comparisons::of_outputs) * dynamics.outputs.size()),
       variables_(dynamics.equations.layout.before),
       counting_(std::max(dynamics.balances.size(), dynamics.outputs.size())) {
   std::iota(counting_.begin(), counting_.end(), 0);
   int row = 0;
-  for (const auto& [kind, function] : {std::pair{&Comparisons::of_balances, &dynamics.balances}, {&Comparisons::of_outputs, &dynamics.outputs}}) {
+  for (const auto& [kind, function] : {std::pair{&Comparisons::of_balances, &dynamics.balances},
+                                       {&Comparisons::of_outputs, &dynamics.outputs}}) {
     for (int k = 0, count = most(runs, kind); k < count; ++k, row += function->size()) {
       groups_.push_back({function, row});
       Lanes* point = room(points_, groups_.size() * variables_) + (groups_.size() - 1) * variables_;
@@ -31,7 +34,8 @@ SlopeBlock::SlopeBlock(const Dynamics& dynamics, const std::vector<const Compari
         if (k >= length(runs[l]->*kind)) continue;
         const Comparison& comparison = (runs[l]->*kind)[k];
         for (int v = 0; v < variables_; ++v) point[v][l] = comparison.variables[v];
-        for (const Sample& target : comparison.targets) add_target(row + target.output, l, target.value, target.sigma);
+        for (const Sample& target : comparison.targets)
+          add_target(row + target.output, l, target.value, target.sigma);
       }
     }
   }

@@ -17,8 +17,8 @@ struct Comparisons {
 };
 
 /// For each run. Throws StudyError where an unmeasured state or a held interpolation rules them out.
-std::vector<Comparisons> find_comparisons(const Dynamics& dynamics, const Member& member, const std::vector<Experiment>& runs,
-                                          const Plugins& plugins);
+std::vector<Comparisons> find_comparisons(const Dynamics& dynamics, const Member& member,
+                                          const std::vector<Experiment>& runs, const Plugins& plugins);
 
 class SlopeBlock final : public Block {
  public:

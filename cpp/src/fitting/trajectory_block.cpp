@@ -17,8 +17,9 @@ int most_times(const std::vector<const Experiment*>& runs) {
 
 }  // namespace
 
-TrajectoryBlock::TrajectoryBlock(const Dynamics& dynamics, std::vector<const Experiment*> runs, std::vector<Role> roles,
-                                 const Accuracy& accuracy, const std::vector<double>& sigmas, std::size_t trace_bytes)
+TrajectoryBlock::TrajectoryBlock(const Dynamics& dynamics, std::vector<const Experiment*> runs,
+                                 std::vector<Role> roles, const Accuracy& accuracy,
+                                 const std::vector<double>& sigmas, std::size_t trace_bytes)
     : Block(dynamics, std::move(roles), most_times(runs) * dynamics.outputs.size()),
       runs_(std::move(runs)),
       accuracy_(accuracy),
@@ -27,7 +28,8 @@ TrajectoryBlock::TrajectoryBlock(const Dynamics& dynamics, std::vector<const Exp
   const int outputs = dynamics.outputs.size();
   for (int l = 0; l < length(runs_); ++l)
     for (const Sample& sample : runs_[l]->samples.values)
-      add_target(sample.time * outputs + sample.output, l, sample.value, sigmas.empty() ? sample.sigma : sigmas[sample.output]);
+      add_target(sample.time * outputs + sample.output, l, sample.value,
+                 sigmas.empty() ? sample.sigma : sigmas[sample.output]);
   finish_targets();
 
   for (int o = 0; o < outputs; ++o) sources_.push_back(dynamics.equations.state_of_output(o));
@@ -49,8 +51,10 @@ Costs TrajectoryBlock::simulate(const Point& point, double ceiling, Workspace& w
   std::array<Journey, kLanes> journeys;
   for (int l = 0; l < length(runs_); ++l) {
     const int train = roles_[l].train;
-    journeys[l] = {&runs_[l]->course, accuracy_.all_rows ? &runs_[l]->all_rows : &runs_[l]->corners,
-                   train >= 0 ? point.starts.data() + train * point.mean_starts.size() : point.mean_starts.data(), train >= 0};
+    journeys[l] = {
+        &runs_[l]->course, accuracy_.all_rows ? &runs_[l]->all_rows : &runs_[l]->corners,
+        train >= 0 ? point.starts.data() + train * point.mean_starts.size() : point.mean_starts.data(),
+        train >= 0};
   }
   if (trace) trace->clear();
   marks_.clear();
@@ -61,7 +65,8 @@ Costs TrajectoryBlock::simulate(const Point& point, double ceiling, Workspace& w
   for (int row = 0; row < rows(); row += outputs.size()) {
     if (row > 0) solver.advance();
     const Lanes* frame = outputs_are_states_ ? nullptr : solver.evaluate(outputs);
-    for (int o = 0; o < outputs.size(); ++o) squares += compare(row + o, frame ? outputs.value(frame, o) : solver.states()[sources_[o]]);
+    for (int o = 0; o < outputs.size(); ++o)
+      squares += compare(row + o, frame ? outputs.value(frame, o) : solver.states()[sources_[o]]);
     for (int l = 0; l < length(runs_); ++l)
       if (solver.failed(l)) squares[l] = kInfinity;
     if (total(squares).train > ceiling) return {kInfinity, kInfinity};
@@ -73,7 +78,8 @@ Costs TrajectoryBlock::simulate(const Point& point, double ceiling, Workspace& w
 }
 
 /// S <- T S + G for the entries [first, last).
-void TrajectoryBlock::extend(const Point& point, const Trace& trace, int first, int last, Workspace& workspace) const {
+void TrajectoryBlock::extend(const Point& point, const Trace& trace, int first, int last,
+                             Workspace& workspace) const {
   const int n = dynamics_.balances.size(), fitted = length(dynamics_.equations.fitted_states);
   Sweep& sweep = workspace.sweep;
   Lanes* direct = workspace.direct.data();
@@ -83,7 +89,9 @@ void TrajectoryBlock::extend(const Point& point, const Trace& trace, int first, 
   sweep.finish();
   convert_parameter_slopes(point, n, direct);
   clear(direct + (columns_ - fitted) * n, fitted * n);
-  if (first > 0 || fitted > 0) multiply(columns_, n, n, {workspace.sensitivities.data(), n, 1}, {sweep.adjoints(), n, 1}, {direct, n, 1}, Result::add);
+  if (first > 0 || fitted > 0)
+    multiply(columns_, n, n, {workspace.sensitivities.data(), n, 1}, {sweep.adjoints(), n, 1}, {direct, n, 1},
+             Result::add);
   workspace.sensitivities.swap(workspace.direct);
 }
 
@@ -94,14 +102,17 @@ void TrajectoryBlock::linearise(const Point& point, Workspace& workspace, RowSin
   const int n = dynamics_.balances.size(), outputs = length(sources_);
   room(workspace.direct, columns_ * n);
   clear(room(workspace.sensitivities, columns_ * n), columns_ * n);
-  for (int j = 0; j < length(fitted); ++j) workspace.sensitivities[(columns_ - length(fitted) + j) * n + fitted[j]].setConstant(point.start_slopes[j]);
+  for (int j = 0; j < length(fitted); ++j)
+    workspace.sensitivities[(columns_ - length(fitted) + j) * n + fitted[j]].setConstant(
+        point.start_slopes[j]);
 
   int swept = 0;
   for (int time = 0; time < length(marks_); ++time) {
     if (workspace.team) workspace.team->check();
     if (!has_training_rows(time * outputs, outputs)) continue;
     const Mark& mark = marks_[time];
-    if (mark.entries > swept && n > 0) extend(point, trace, std::exchange(swept, mark.entries), mark.entries, workspace);
+    if (mark.entries > swept && n > 0)
+      extend(point, trace, std::exchange(swept, mark.entries), mark.entries, workspace);
     const Lanes* sensitivities = workspace.sensitivities.data();
     if (outputs_are_states_) {
       send(time * outputs, sensitivities, n, sources_, workspace, sink);
@@ -109,7 +120,9 @@ void TrajectoryBlock::linearise(const Point& point, Workspace& workspace, RowSin
     }
     Lanes* slopes = room(workspace.output_slopes, columns_ * outputs);
     differentiate(dynamics_.outputs, trace.at(mark.record), point, workspace, slopes);
-    if (n > 0) multiply(columns_, outputs, n, {sensitivities, n, 1}, {workspace.sweep.adjoints(), outputs, 1}, {slopes, outputs, 1}, Result::add);
+    if (n > 0)
+      multiply(columns_, outputs, n, {sensitivities, n, 1}, {workspace.sweep.adjoints(), outputs, 1},
+               {slopes, outputs, 1}, Result::add);
     send(time * outputs, slopes, outputs, sources_, workspace, sink);
   }
 }

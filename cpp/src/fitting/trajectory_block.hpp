@@ -13,8 +13,8 @@ struct Accuracy {
 
 class TrajectoryBlock final : public Block {
  public:
-  /// `accuracy` is read at each evaluation. `sigmas`, unless empty, replace those of the samples, output by output.
-  /// A block whose trace is larger than `trace_bytes` simulates again when it is linearised.
+  /// `accuracy` is read at each evaluation. `sigmas`, unless empty, replace those of the samples, output by
+  /// output. A block whose trace is larger than `trace_bytes` simulates again when it is linearised.
   TrajectoryBlock(const Dynamics& dynamics, std::vector<const Experiment*> runs, std::vector<Role> roles,
                   const Accuracy& accuracy, const std::vector<double>& sigmas, std::size_t trace_bytes);
 
@@ -34,7 +34,8 @@ class TrajectoryBlock final : public Block {
   std::vector<const Experiment*> runs_;
   const Accuracy& accuracy_;
   std::size_t trace_bytes_;
-  std::vector<int> sources_;     ///< of each output: a state, or its own index if some output is not just a state
+  std::vector<int>
+      sources_;  ///< of each output: a state, or its own index if some output is not just a state
   bool outputs_are_states_ = true;
   Trace trace_;
   bool keeps_trace_;

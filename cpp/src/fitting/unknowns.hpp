@@ -1,4 +1,5 @@
-// The vector that the optimiser moves: weights, then parameters, then each training run's fitted starting values.
+// The vector that the optimiser moves: weights, then parameters, then each training run's fitted starting
+// values.
 #pragma once
 
 #include <vector>

@@ -16,7 +16,11 @@ WeightDecay::WeightDecay(const std::vector<int>& sizes, int unknowns, double str
     families_.resize(first + (by_input ? sizes[l - 1] : by_unit ? sizes[l] : 1), knob("FAM", 1) ? l : 0);
     families_.push_back(knob("FAM", 1) == 2 ? l + length(sizes) : knob("FAM", 1) ? l : 0);
     for (int i = 0; i <= sizes[l - 1]; ++i)
-      for (int j = 0; j < sizes[l]; ++j) groups_.push_back(i == sizes[l - 1] ? length(families_) - 1 : first + (by_input ? i : by_unit ? j : 0));
+      for (int j = 0; j < sizes[l]; ++j)
+        groups_.push_back(i == sizes[l - 1] ? length(families_) - 1
+                                            : first + (by_input  ? i
+                                                       : by_unit ? j
+                                                                 : 0));
   }
   strengths_.head(length(groups_)).setConstant(strength);
 }
@@ -33,7 +37,8 @@ void WeightDecay::update(const Vector& values, const Vector& determined, double 
     }
   }
   const double noise = knob("BOOST", 1) * cost / std::max(samples - determined.sum(), 0.1 * samples);
-  const double nu = knob("NU", 2), nu0 = knob("NU0", 1), most = knob("AMAX", 1e3), rate = knob("RATE", 10), s0 = knob("S0", 0.3);
+  const double nu = knob("NU", 2), nu0 = knob("NU0", 1), most = knob("AMAX", 1e3), rate = knob("RATE", 10),
+               s0 = knob("S0", 0.3);
   for (int i = 0; i < length(groups_); ++i) {
     const Sums &group = groups[groups_[i]], &family = families[families_[groups_[i]]];
     const double usual = (family.squares + nu0 * s0) / (family.determined + nu0);

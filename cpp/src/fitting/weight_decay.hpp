@@ -7,7 +7,8 @@
 
 namespace hybridfit {
 
-/// A penalty on the squares of the weights, whose strength is set by the evidence (MacKay, Neural Computation 4, 1992).
+/// A penalty on the squares of the weights, whose strength is set by the evidence (MacKay, Neural Computation
+/// 4, 1992).
 class WeightDecay {
  public:
   /// With `adapts` false, the strength stays as it is.

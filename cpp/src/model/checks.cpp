@@ -18,7 +18,8 @@ void check_names(const Process& process) {
     for (const std::string& name : names) {
       if (name.empty()) throw StudyError(text("A name in ", owner, " is empty."));
       if (const auto [entry, added] = owners.try_emplace(name, owner); !added)
-        throw StudyError(text("'", name, "' is used twice: for ", entry->second, " and in ", owner, ". Rename one."));
+        throw StudyError(
+            text("'", name, "' is used twice: for ", entry->second, " and in ", owner, ". Rename one."));
     }
   };
   claim(names_of(process.states), "[states]");
@@ -52,8 +53,8 @@ void check_network(const Network& network) {
     throw StudyError(text("network.hidden_units is ", network.hidden_units, ", but must be 1 or more."));
   check_limit(network.hidden_units, limits::weights, "hidden units, and so weights");
   if (network.scalers.size() != 1 && network.scalers.size() != network.inputs.size())
-    throw StudyError(text("network.scaler has ", network.scalers.size(), " entries for ", network.inputs.size(),
-                          " inputs. Give one for all, or one for each."));
+    throw StudyError(text("network.scaler has ", network.scalers.size(), " entries for ",
+                          network.inputs.size(), " inputs. Give one for all, or one for each."));
 }
 
 void check_parameter(const Parameter& parameter) {

@@ -47,12 +47,13 @@ int Domain::farthest_input(std::span<const double> point) const {
   const Cluster& cluster = *nearest(point).second;
   int farthest = 0;
   for (int i = 1; i < length(point); ++i)
-    if (std::abs(gap(*this, cluster, point, i)) > std::abs(gap(*this, cluster, point, farthest))) farthest = i;
+    if (std::abs(gap(*this, cluster, point, i)) > std::abs(gap(*this, cluster, point, farthest)))
+      farthest = i;
   return farthest;
 }
 
-Domain find_domain(const std::vector<Points>& runs, const Clustering& clustering, std::optional<double> threshold,
-                   std::uint64_t seed) {
+Domain find_domain(const std::vector<Points>& runs, const Clustering& clustering,
+                   std::optional<double> threshold, std::uint64_t seed) {
   Points points;
   for (const Points& run : runs) points.insert(points.end(), run.begin(), run.end());
   if (points.empty() || points[0].empty()) return {};
@@ -78,7 +79,8 @@ Domain find_domain(const std::vector<Points>& runs, const Clustering& clustering
   std::vector<double> distances;
   for (const auto& point : points) distances.push_back(domain.nearest(point).first);
   const double margin = getenv("MARGIN") ? atof(getenv("MARGIN")) : 1.3;
-  domain.threshold = threshold.value_or(std::exp(-std::max(square(margin) * quantile(distances, 0.99), 1e-6) / 2));
+  domain.threshold =
+      threshold.value_or(std::exp(-std::max(square(margin) * quantile(distances, 0.99), 1e-6) / 2));
   return domain;
 }
 

@@ -9,7 +9,8 @@
 
 namespace hybridfit {
 
-/// Clusters of the standardised network inputs. A point's membership is the largest Gaussian of its distance to a centre.
+/// Clusters of the standardised network inputs. A point's membership is the largest Gaussian of its distance
+/// to a centre.
 struct Domain {
   std::vector<double> means, spreads;
   std::vector<Cluster> clusters;  ///< empty if there is no domain
@@ -27,7 +28,7 @@ struct Domain {
 using Points = std::vector<std::vector<double>>;
 
 /// Without a threshold, calibrates one on the runs.
-Domain find_domain(const std::vector<Points>& runs, const Clustering& clustering, std::optional<double> threshold,
-                   std::uint64_t seed);
+Domain find_domain(const std::vector<Points>& runs, const Clustering& clustering,
+                   std::optional<double> threshold, std::uint64_t seed);
 
 }  // namespace hybridfit

@@ -65,7 +65,8 @@ LaneBuffer Dynamics::make_frame() const {
 }
 
 void Dynamics::set_parameters(const std::vector<double>& parameters, Lanes* frame) const {
-  for (int i = 0; i < length(parameters); ++i) frame[equations.layout.parameters + i].setConstant(parameters[i]);
+  for (int i = 0; i < length(parameters); ++i)
+    frame[equations.layout.parameters + i].setConstant(parameters[i]);
 }
 
 }  // namespace hybridfit

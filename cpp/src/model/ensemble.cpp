@@ -18,7 +18,9 @@ void require(bool holds, const std::string& what) {
 bool positive(double value) { return value > 0 && value < kInfinity; }
 
 void require_numbers(const std::vector<double>& values, std::size_t count, const std::string& what) {
-  require(values.size() == count && std::ranges::all_of(values, [](double value) { return std::isfinite(value); }), what);
+  require(values.size() == count &&
+              std::ranges::all_of(values, [](double value) { return std::isfinite(value); }),
+          what);
 }
 
 void check_member(const Member& member, const Equations& equations) {
@@ -35,7 +37,8 @@ void check_member(const Member& member, const Equations& equations) {
 void check_domain(const Domain& domain, std::size_t inputs) {
   if (!domain.exists()) return;
   require_numbers(domain.means, inputs, "the domain");
-  require(inputs > 0 && domain.spreads.size() == inputs && std::ranges::all_of(domain.spreads, positive), "the domain");
+  require(inputs > 0 && domain.spreads.size() == inputs && std::ranges::all_of(domain.spreads, positive),
+          "the domain");
   require(domain.threshold >= 0 && domain.threshold <= 1, "the domain's threshold");
   for (const Cluster& cluster : domain.clusters) {
     require_numbers(cluster.centre, inputs, "a centre of the domain");
@@ -51,10 +54,12 @@ void check(const ModelData& data, const Equations& equations) {
   for (const Constant& constant : process.constants) require(std::isfinite(constant.value), "a constant");
   require(data.structure.layer_sizes == equations.layer_sizes(), "the list of layer sizes");
   require(data.structure.scales.size() == process.states.size(), "the list of state scales");
-  for (const StateScale& scale : data.structure.scales) require(positive(scale.size) && positive(scale.sigma), "a state's scale");
+  for (const StateScale& scale : data.structure.scales)
+    require(positive(scale.size) && positive(scale.sigma), "a state's scale");
   require(!data.dt || positive(*data.dt), "dt");
   require(data.bands.empty() || data.bands.size() == process.outputs.size(), "the list of bands");
-  for (const Band& band : data.bands) require(positive(band.sigma) && positive(1 + band.noise) && positive(1 + band.factor), "a band");
+  for (const Band& band : data.bands)
+    require(positive(band.sigma) && positive(1 + band.noise) && positive(1 + band.factor), "a band");
   check_domain(data.domain, process.network.inputs.size());
   require_numbers(data.typical_states, process.states.size(), "the list of typical states");
   require_numbers(data.typical_inputs, equations.signals.size(), "the list of typical inputs");

@@ -32,8 +32,8 @@ Layout layout_of(const Process& process) {
 }
 
 /// An order in which each item follows the items that it needs.
-std::vector<int> dependency_order(const std::vector<std::vector<int>>& needs, const std::vector<std::string>& names,
-                                  const std::string& table) {
+std::vector<int> dependency_order(const std::vector<std::vector<int>>& needs,
+                                  const std::vector<std::string>& names, const std::string& table) {
   std::vector<int> order, waiting;
   std::vector<std::vector<int>> users(needs.size());
   for (int item = 0; item < length(needs); ++item) {
@@ -48,14 +48,18 @@ std::vector<int> dependency_order(const std::vector<std::vector<int>>& needs, co
   std::vector<std::string> stuck;
   for (int item = 0; item < length(needs); ++item)
     if (waiting[item] > 0) stuck.push_back(names[item]);
-  if (!stuck.empty()) throw StudyError(text("In ", table, ", there is a circle in the definitions of ", listed(stuck), "."));
+  if (!stuck.empty())
+    throw StudyError(text("In ", table, ", there is a circle in the definitions of ", listed(stuck), "."));
   return order;
 }
 
 class Reader {
  public:
   explicit Reader(Equations& equations)
-      : equations_(equations), process_(equations.process), layout_(equations.layout), graph_(equations.graph) {}
+      : equations_(equations),
+        process_(equations.process),
+        layout_(equations.layout),
+        graph_(equations.graph) {}
 
   void read() {
     Expressions& expressions = equations_.expressions;
@@ -64,7 +68,8 @@ class Reader {
     for (const std::string& name : process_.network.outputs) expressions.rates.push_back(scope_[name]);
     for (const std::string& source : process_.network.inputs)
       expressions.network_inputs.push_back(read_without_network(source, "network.inputs"));
-    for (const State& state : process_.states) expressions.balances.push_back(read(state.rate, "states." + state.name));
+    for (const State& state : process_.states)
+      expressions.balances.push_back(read(state.rate, "states." + state.name));
     for (const Output& output : process_.outputs) expressions.outputs.push_back(read_output(output));
     for (const Event& event : process_.events) expressions.events.push_back(read_event(event));
     read_initial();
@@ -80,7 +85,8 @@ class Reader {
     declare(names_of(process_.inputs), layout_.inputs);
     declare(names_of(process_.parameters), layout_.parameters);
     declare(process_.network.outputs, layout_.rates());
-    for (const Constant& constant : process_.constants) scope_[constant.name] = graph_.constant(constant.value);
+    for (const Constant& constant : process_.constants)
+      scope_[constant.name] = graph_.constant(constant.value);
   }
 
   std::string nearest(const std::string& name) const {
@@ -128,14 +134,16 @@ class Reader {
   Expr read_output(const Output& output) {
     if (!output.value.empty()) return read(output.value, "outputs." + output.name + ".value");
     if (scope_.contains(output.name)) return scope_.at(output.name);
-    throw StudyError(text("outputs.", output.name, " is not a state, a term or a network output, so it needs a value.",
+    throw StudyError(text("outputs.", output.name,
+                          " is not a state, a term or a network output, so it needs a value.",
                           nearest(output.name)));
   }
 
   int state_named(const std::string& name, const std::string& place) const {
     const int state = index_of(process_.states, name);
     if (state < 0)
-      throw StudyError(text(place, ": '", name, "' is not a state.", suggestion(name, names_of(process_.states))));
+      throw StudyError(
+          text(place, ": '", name, "' is not a state.", suggestion(name, names_of(process_.states))));
     return state;
   }
 
@@ -147,7 +155,8 @@ class Reader {
     if (!event.volume.empty()) {
       add_bolus(event, place, local, states);
     } else if (!event.feed.empty() || !event.keep.empty()) {
-      throw StudyError(text(place, " has feed or keep, so it needs volume: the state or input that it is added to."));
+      throw StudyError(
+          text(place, " has feed or keep, so it needs volume: the state or input that it is added to."));
     }
     for (const Definition& update : event.updates)
       states[state_named(update.name, place)] = read(update.expression, place + "." + update.name, local);
@@ -155,9 +164,11 @@ class Reader {
   }
 
   void add_bolus(const Event& event, const std::string& place, const Scope& local, Exprs& states) {
-    const int input = index_of(process_.inputs, event.volume), state = index_of(process_.states, event.volume);
+    const int input = index_of(process_.inputs, event.volume),
+              state = index_of(process_.states, event.volume);
     if (input < 0 && state < 0)
-      throw StudyError(text(place, ".volume: '", event.volume, "' is neither a state nor an input.", nearest(event.volume)));
+      throw StudyError(text(place, ".volume: '", event.volume, "' is neither a state nor an input.",
+                            nearest(event.volume)));
     const Expr amount = graph_.variable(layout_.amount);
     const Expr before = graph_.variable(state >= 0 ? state : layout_.before + input);
     const Expr after = graph_.add(before, amount);
@@ -168,18 +179,21 @@ class Reader {
     for (const Definition& feed : event.feed) {
       const int fed = state_named(feed.name, place + ".feed");
       if (undiluted.contains(fed))
-        throw StudyError(text(place, ".feed: '", feed.name, "' is the volume or under keep, so it is no concentration."));
+        throw StudyError(
+            text(place, ".feed: '", feed.name, "' is the volume or under keep, so it is no concentration."));
       carried[fed] = graph_.multiply(read(feed.expression, place + ".feed." + feed.name, local), amount);
     }
     for (int i = 0; i < layout_.states; ++i)
-      if (!undiluted.contains(i)) states[i] = graph_.divide(graph_.add(graph_.multiply(states[i], before), carried[i]), after);
+      if (!undiluted.contains(i))
+        states[i] = graph_.divide(graph_.add(graph_.multiply(states[i], before), carried[i]), after);
     if (state >= 0) states[state] = after;
   }
 
   void read_initial() {
     Scope samples;
     for (int o = 0; o < length(process_.outputs); ++o)
-      if (!scope_.contains(process_.outputs[o].name)) samples[process_.outputs[o].name] = graph_.variable(layout_.samples + o);
+      if (!scope_.contains(process_.outputs[o].name))
+        samples[process_.outputs[o].name] = graph_.variable(layout_.samples + o);
 
     Exprs values(layout_.states, kNone);
     std::vector<std::vector<int>> needs(layout_.states);
@@ -224,7 +238,8 @@ std::vector<Signal> find_signals(const Equations& equations) {
       const int slot = (slope ? equations.layout.slopes : equations.layout.inputs) + input;
       const std::string& name = equations.process.inputs[input].name;
       if (std::ranges::binary_search(known, slot))
-        signals.push_back({slope ? "der(" + name + ")" : name, input, slope, slot, std::ranges::binary_search(driving, slot)});
+        signals.push_back({slope ? "der(" + name + ")" : name, input, slope, slot,
+                           std::ranges::binary_search(driving, slot)});
     }
   }
   return signals;
@@ -236,10 +251,12 @@ std::vector<double> find_switch_times(Equations& equations) {
   std::vector<double> times;
   for (const Expr part : graph.parts(dynamic_roots(equations))) {
     const Node node = graph[part];
-    if (node.op != Op::less && node.op != Op::less_equal && node.op != Op::min && node.op != Op::max) continue;
+    if (node.op != Op::less && node.op != Op::less_equal && node.op != Op::min && node.op != Op::max)
+      continue;
     const Expr gap = graph.affine(graph.subtract(node.operands[0], node.operands[1]), 1);
     if (gap == time) times.push_back(0);
-    if (graph[gap].op == Op::affine && graph[gap].operands[0] == time) times.push_back(-graph[gap].offset / graph[gap].scale);
+    if (graph[gap].op == Op::affine && graph[gap].operands[0] == time)
+      times.push_back(-graph[gap].offset / graph[gap].scale);
   }
   std::ranges::sort(times);
   return times;
@@ -272,7 +289,8 @@ std::vector<int> Equations::layer_sizes() const {
 
 long weight_count(const std::vector<int>& layer_sizes) {
   long count = 0;
-  for (int layer = 1; layer < length(layer_sizes); ++layer) count += (layer_sizes[layer - 1] + 1L) * layer_sizes[layer];
+  for (int layer = 1; layer < length(layer_sizes); ++layer)
+    count += (layer_sizes[layer - 1] + 1L) * layer_sizes[layer];
   return count;
 }
 
@@ -298,12 +316,14 @@ OpenNames open_names(const Process& process) {
   }
   for (const Event& event : process.events)
     for (const auto* definitions : {&event.updates, &event.feed})
-      for (const Definition& entry : *definitions) scan(entry.expression, "events." + event.name + "." + entry.name);
+      for (const Definition& entry : *definitions)
+        scan(entry.expression, "events." + event.name + "." + entry.name);
   for (const Output& output : process.outputs) {
     scan(output.value, "outputs." + output.name + ".value");
     if (output.sigma.empty()) continue;
     for (const std::string& name : names_in(output.sigma, "outputs." + output.name + ".sigma"))
-      if (name != output.name && name != "value" && index_of(process.constants, name) < 0) open.in_sigmas.push_back(name);
+      if (name != output.name && name != "value" && index_of(process.constants, name) < 0)
+        open.in_sigmas.push_back(name);
   }
   return open;
 }

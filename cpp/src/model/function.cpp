@@ -11,7 +11,11 @@ namespace hybridfit {
 class FunctionBuilder {
  public:
   FunctionBuilder(Function& function, Graph& graph, const Layout& layout, const NetworkGraph& network)
-      : f_(function), graph_(graph), layout_(layout), network_(network), compiler_(graph, function.frame_size_) {
+      : f_(function),
+        graph_(graph),
+        layout_(layout),
+        network_(network),
+        compiler_(graph, function.frame_size_) {
     f_.frame_size_ = layout.size;
   }
 
@@ -28,7 +32,8 @@ class FunctionBuilder {
       f_.to_rates_ = partials(values, layout_.rates(), f_.layers_.back().units, rates);
       f_.unused_rates_ = others(rates, f_.layers_.back().units);
       const Exprs slope = graph_.derivatives({network_.activation}, graph_[network_.x].variable);
-      for (int l = 0; l < length(activations_); ++l) f_.layers_[l].slopes = activations_[l].emit(slope, f_.partials_)[0];
+      for (int l = 0; l < length(activations_); ++l)
+        f_.layers_[l].slopes = activations_[l].emit(slope, f_.partials_)[0];
     }
     f_.unused_states_ = others(states, layout_.states);
     plan_record();
@@ -53,7 +58,8 @@ class FunctionBuilder {
       slot = activation.emit({network_.activation}, f_.forward_)[0];
     }
     f_.delta_size_ += network_.sizes.front();
-    for (int j = 0; j < network_.sizes.back(); ++j) compiler_.bind(graph_.variable(layout_.rates() + j), slot + j);
+    for (int j = 0; j < network_.sizes.back(); ++j)
+      compiler_.bind(graph_.variable(layout_.rates() + j), slot + j);
   }
 
   Function::Partials partials(const Exprs& roots, std::set<int>& reached_states) {
@@ -127,7 +133,8 @@ HYBRIDFIT_KERNEL void Function::restore(const Lanes* record, Lanes* frame) const
   for (const auto& [at, slot] : restored_) frame[slot] = record[at];
 }
 
-HYBRIDFIT_KERNEL void Function::pull(const Lanes* frame, const double* weights, const Adjoints& adjoints) const {
+HYBRIDFIT_KERNEL void Function::pull(const Lanes* frame, const double* weights,
+                                     const Adjoints& adjoints) const {
   const int directions = adjoints.directions;
   const auto spread = [&](const std::vector<Partial>& partials, const Lanes* from, Lanes* to, bool fresh) {
     for (const Partial& partial : partials) {
@@ -162,7 +169,8 @@ HYBRIDFIT_KERNEL void Function::pull(const Lanes* frame, const double* weights, 
     deltas = lower;
   }
   if (of_network_inputs_.states.empty() && of_network_inputs_.parameters.empty()) return;
-  apply_layer_transposed(weights, layers_[0].inputs, layers_[0].units, directions, deltas, input_adjoints, nullptr);
+  apply_layer_transposed(weights, layers_[0].inputs, layers_[0].units, directions, deltas, input_adjoints,
+                         nullptr);
   spread_to_variables(of_network_inputs_, input_adjoints);
 }
 

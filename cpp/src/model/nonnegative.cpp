@@ -22,7 +22,8 @@ class Fader {
 
   /// Fades the factors that push the states in `remainders` down, in all of `roots`.
   /// Each remainder becomes what is left of it without any factor.
-  void fade(const std::vector<Exprs*>& roots, std::map<int, Expr>& remainders, const std::vector<StateScale>& scales) {
+  void fade(const std::vector<Exprs*>& roots, std::map<int, Expr>& remainders,
+            const std::vector<StateScale>& scales) {
     for (Exprs* group : roots) *group = linear_form(*group);
     std::map<Expr, std::vector<int>> consumers;
     for (auto& [state, balance] : remainders) {
@@ -39,7 +40,8 @@ class Fader {
       for (const int state : consumers[factor]) {
         Expr& balance = remainders[state];
         const Expr coefficient = graph_.derivatives({balance}, graph_[factor].variable)[0];
-        if (!vanishes(graph_, coefficient, state)) pushes[factor].emplace_back(state, graph_.multiply(factor, coefficient));
+        if (!vanishes(graph_, coefficient, state))
+          pushes[factor].emplace_back(state, graph_.multiply(factor, coefficient));
         balance = graph_.substitute({balance}, {{factor, graph_.constant(0)}})[0];
       }
     }
@@ -48,7 +50,8 @@ class Fader {
     for (auto factor = order.rbegin(); factor != order.rend(); ++factor) {
       Expr faded = meanings_[*factor];
       for (const auto& [state, push] : pushes[*factor])
-        faded = graph_.multiply(faded, fading(graph_, state, graph_.substitute({push}, meanings_)[0], scales));
+        faded =
+            graph_.multiply(faded, fading(graph_, state, graph_.substitute({push}, meanings_)[0], scales));
       meanings_[*factor] = faded;
     }
     for (Exprs* group : roots) *group = graph_.substitute(*group, meanings_);
@@ -59,14 +62,17 @@ class Fader {
   }
 
   static Expr fading(Graph& graph, int state, Expr push, const std::vector<StateScale>& scales) {
-    return graph.make({Op::fade, {graph.variable(state), push, kNone}, 1 / (kFadeShare * scales[state].size)});
+    return graph.make(
+        {Op::fade, {graph.variable(state), push, kNone}, 1 / (kFadeShare * scales[state].size)});
   }
 
  private:
   Exprs linear_form(const Exprs& roots) {
     return graph_.rewrite(roots, [&](Expr original, Node node) {
       if (sources_.contains(original)) return placeholder(original);
-      const auto factors = [&](int operand) -> const std::set<Expr>& { return factors_in_[node.operands[operand]]; };
+      const auto factors = [&](int operand) -> const std::set<Expr>& {
+        return factors_in_[node.operands[operand]];
+      };
       const auto disjoint = [&] {
         return std::ranges::none_of(factors(0), [&](Expr factor) { return factors(1).contains(factor); });
       };
@@ -77,14 +83,15 @@ class Fader {
       const bool quotient = node.op == Op::divide && !factors(0).empty() && disjoint();
       if (quotient) node.operands[1] = raw.operands[1];
       if (node.op == Op::where) node.operands[0] = raw.operands[0];
-      const bool linear = node.op == Op::add || node.op == Op::subtract || node.op == Op::affine || quotient ||
-                          (node.op == Op::multiply && disjoint()) ||
+      const bool linear = node.op == Op::add || node.op == Op::subtract || node.op == Op::affine ||
+                          quotient || (node.op == Op::multiply && disjoint()) ||
                           (node.op == Op::where && !(factors(1).empty() && factors(2).empty()));
       if (!linear) return wrap_functions_ ? placeholder(original) : original;
 
       const Expr rebuilt = graph_.make(node);
       for (int operand = 0; operand < 3; ++operand)
-        if (node.operands[operand] != rebuilt) factors_in_[rebuilt].insert(factors(operand).begin(), factors(operand).end());
+        if (node.operands[operand] != rebuilt)
+          factors_in_[rebuilt].insert(factors(operand).begin(), factors(operand).end());
       return rebuilt;
     });
   }
@@ -131,7 +138,8 @@ Expressions guard_states(Graph& graph, const Equations& equations, const std::ve
     if (scales[state].guard != Guard::none) remainders[state] = guarded.balances[state];
   Exprs known_terms;
   for (const Expr term : guarded.terms)
-    if (!graph.uses({term}, equations.layout.rates(), INT_MAX) && graph[term].operands[0] != kNone) known_terms.push_back(term);
+    if (!graph.uses({term}, equations.layout.rates(), INT_MAX) && graph[term].operands[0] != kNone)
+      known_terms.push_back(term);
 
   const int free_variable = equations.layout.rates() + length(guarded.rates);
   Fader(graph, guarded.rates, true, free_variable).fade(roots, remainders, scales);

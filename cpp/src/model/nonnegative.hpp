@@ -1,8 +1,8 @@
 // Keeping states from going negative without creating mass.
 //
 // Clipping a state, or damping one balance, would leave the other balances running on substrate that is not
-// there. Instead the rate that consumes the state fades as the state runs out, in every equation that uses the
-// rate. Whatever the equations conserve for any rates, they still conserve.
+// there. Instead the rate that consumes the state fades as the state runs out, in every equation that uses
+// the rate. Whatever the equations conserve for any rates, they still conserve.
 #pragma once
 
 #include <vector>

@@ -17,7 +17,11 @@ namespace {
 class Writer {
  public:
   Writer(const Ensemble& ensemble, const std::vector<Course>& courses, Prediction& prediction)
-      : data_(ensemble.data), layout_(table_layout(ensemble.equations)), courses_(courses), out_(prediction), notes_(courses.size()) {
+      : data_(ensemble.data),
+        layout_(table_layout(ensemble.equations)),
+        courses_(courses),
+        out_(prediction),
+        notes_(courses.size()) {
     for (const Course& course : courses) {
       first_rows_.push_back(out_.times.size());
       out_.rows.push_back(course.times.size());
@@ -26,9 +30,11 @@ class Writer {
     const Process& process = data_.process;
     const std::vector<double> empty(out_.times.size());
     int source = 0;
-    for (const auto& names : {names_of(process.states), names_of(process.outputs), names_of(process.terms), process.network.outputs}) {
+    for (const auto& names : {names_of(process.states), names_of(process.outputs), names_of(process.terms),
+                              process.network.outputs}) {
       for (const std::string& name : names) {
-        if (index_of(out_.columns, name) < 0) out_.columns.push_back({name, empty}), sources_.push_back(source);
+        if (index_of(out_.columns, name) < 0)
+          out_.columns.push_back({name, empty}), sources_.push_back(source);
         ++source;
       }
     }
@@ -44,17 +50,18 @@ class Writer {
       Eigen::Map<Eigen::ArrayXd>(&column.values[first_rows_[run]], mean.rows()) = mean.col(source);
     };
     for (int c = 0; c < length(sources_); ++c) copy(out_.columns[c], sources_[c]);
-    for (int i = 0; i < length(out_.network_inputs); ++i) copy(out_.network_inputs[i], layout_.network_inputs + i);
+    for (int i = 0; i < length(out_.network_inputs); ++i)
+      copy(out_.network_inputs[i], layout_.network_inputs + i);
     for (int o = 0; o < length(data_.bands); ++o) write_band(run, o, consensus);
     if (data_.domain.exists()) write_domain(run, consensus);
 
     const int members = length(data_.members);
     if (consensus.members == 0) {
-      notes_[run].divergence = text("Run '", courses_[run].name, "': the simulation diverges at time ", *consensus.mean.diverged_at,
-                                    ", so its later rows are empty.");
+      notes_[run].divergence = text("Run '", courses_[run].name, "': the simulation diverges at time ",
+                                    *consensus.mean.diverged_at, ", so its later rows are empty.");
     } else if (consensus.members < members) {
-      notes_[run].divergence = text("Run '", courses_[run].name, "': ", members - consensus.members, " of the ", members,
-                                    " members diverged and are left out.");
+      notes_[run].divergence = text("Run '", courses_[run].name, "': ", members - consensus.members,
+                                    " of the ", members, " members diverged and are left out.");
     }
   }
 
@@ -65,7 +72,9 @@ class Writer {
       for (const Notes& notes : notes_)
         if (!(notes.*kind).empty() && ++count <= most) out_.warnings.push_back(notes.*kind);
       if (count > most)
-        out_.warnings.push_back(text(count - most, " more runs ", kind == &Notes::divergence ? "have members that diverged." : "leave the domain: see in_domain."));
+        out_.warnings.push_back(text(
+            count - most, " more runs ",
+            kind == &Notes::divergence ? "have members that diverged." : "leave the domain: see in_domain."));
     }
   }
 
@@ -84,7 +93,8 @@ class Writer {
     for (int row = 0; row < consensus.mean.values.rows(); ++row) {
       const double mean = consensus.mean.values(row, layout_.outputs + o);
       const double own = sigma ? (*sigma)({mean}) : kMissing;
-      const double half = band.half_width(std::isfinite(own) ? own : band.sigma, consensus.variance(row, layout_.outputs + o));
+      const double half = band.half_width(std::isfinite(own) ? own : band.sigma,
+                                          consensus.variance(row, layout_.outputs + o));
       low[row] = mean - half;
       high[row] = mean + half;
     }
@@ -98,8 +108,10 @@ class Writer {
       out_.in_domain[first_rows_[run] + row] = inside;
       if (inside || !notes_[run].extrapolation.empty() || std::isnan(point[0])) continue;
       const int input = data_.domain.farthest_input(point);
-      notes_[run].extrapolation = text("Run '", courses_[run].name, "' leaves the domain of the training runs at time ", courses_[run].times[row],
-                                       ", mostly by the network input '", out_.network_inputs[input].name, "' (", std::setprecision(4), point[input], ").");
+      notes_[run].extrapolation =
+          text("Run '", courses_[run].name, "' leaves the domain of the training runs at time ",
+               courses_[run].times[row], ", mostly by the network input '", out_.network_inputs[input].name,
+               "' (", std::setprecision(4), point[input], ").");
     }
   }
 
@@ -126,7 +138,8 @@ void Consensus::add(const Table& table) {
   }
 }
 
-Prediction predict(const Ensemble& ensemble, const PreparedRuns& runs, const Stepping& stepping, int threads, const Progress& progress) {
+Prediction predict(const Ensemble& ensemble, const PreparedRuns& runs, const Stepping& stepping, int threads,
+                   const Progress& progress) {
   const std::vector<Course>& courses = runs.courses;
   const std::vector<Member>& members = ensemble.data.members;
   Prediction prediction;
@@ -141,16 +154,20 @@ Prediction predict(const Ensemble& ensemble, const PreparedRuns& runs, const Ste
   std::atomic<long> done = 0;
 
   const auto predict_block = [&](long block, Team& team) {
-    const auto chosen = std::span(order).subspan(block * kLanes, std::min<long>(kLanes, length(order) - block * kLanes));
+    const auto chosen =
+        std::span(order).subspan(block * kLanes, std::min<long>(kLanes, length(order) - block * kLanes));
     std::vector<Itinerary> itineraries;
-    for (const int run : chosen) itineraries.push_back({&courses[run], route_through_all_rows(courses[run], courses[run].times)});
+    for (const int run : chosen)
+      itineraries.push_back({&courses[run], route_through_all_rows(courses[run], courses[run].times)});
     std::vector<Consensus> consensus(chosen.size());
     for (int m = 0; m < length(members); ++m) {
-      const std::vector<Table> tables = tabulate(ensemble.dynamics[m], members[m], stepping, itineraries, &team);
+      const std::vector<Table> tables =
+          tabulate(ensemble.dynamics[m], members[m], stepping, itineraries, &team);
       for (int i = 0; i < length(chosen); ++i) consensus[i].add(tables[i]);
     }
     for (int i = 0; i < length(chosen); ++i) {
-      if (consensus[i].members == 0) faults[chosen[i]] = fault_at_start(ensemble.dynamics[0], members[0], courses[chosen[i]]);
+      if (consensus[i].members == 0)
+        faults[chosen[i]] = fault_at_start(ensemble.dynamics[0], members[0], courses[chosen[i]]);
       writer.write(chosen[i], consensus[i]);
     }
     done += length(chosen);
@@ -166,7 +183,8 @@ Prediction predict(const Ensemble& ensemble, const PreparedRuns& runs, const Ste
   return prediction;
 }
 
-Prediction Model::predict(const std::vector<Run>& runs, const Plugins& plugins, int threads, const Progress& progress) const {
+Prediction Model::predict(const std::vector<Run>& runs, const Plugins& plugins, int threads,
+                          const Progress& progress) const {
   const ModelData& data = ensemble_->data;
   check_interpolators(ensemble_->equations, plugins);
   PreparedRuns prepared;
@@ -174,8 +192,7 @@ Prediction Model::predict(const std::vector<Run>& runs, const Plugins& plugins, 
     prepared.courses.push_back(make_course(ensemble_->equations, Rows(run), plugins, prepared.warnings));
     check_step_count(prepared.courses.back(), data.dt);
   }
-  return hybridfit::predict(*ensemble_, prepared,
-                            stepping_of(data.integrator, data.dt), threads, progress);
+  return hybridfit::predict(*ensemble_, prepared, stepping_of(data.integrator, data.dt), threads, progress);
 }
 
 }  // namespace hybridfit

@@ -15,7 +15,9 @@ struct Consensus {
   Eigen::ArrayXXd squares;  ///< of the gaps to the mean
   int members = 0;
 
-  double variance(int row, int column) const { return members > 1 ? squares(row, column) / (members - 1) : 0; }
+  double variance(int row, int column) const {
+    return members > 1 ? squares(row, column) / (members - 1) : 0;
+  }
 };
 
 struct PreparedRuns {
@@ -23,6 +25,7 @@ struct PreparedRuns {
   std::vector<std::string> warnings;
 };
 
-Prediction predict(const Ensemble& ensemble, const PreparedRuns& runs, const Stepping& stepping, int threads, const Progress& progress);
+Prediction predict(const Ensemble& ensemble, const PreparedRuns& runs, const Stepping& stepping, int threads,
+                   const Progress& progress);
 
 }  // namespace hybridfit

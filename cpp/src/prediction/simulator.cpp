@@ -13,15 +13,18 @@ namespace hybridfit {
 namespace {
 
 void check_size(std::size_t given, std::size_t needed, const char* what) {
-  if (given != needed) throw Error(text("The array of ", what, " has ", given, " entries, and needs ", needed, "."));
+  if (given != needed)
+    throw Error(text("The array of ", what, " has ", given, " entries, and needs ", needed, "."));
 }
 
 void check_index(std::size_t index, std::size_t count, const char* what) {
-  if (index >= count) throw Error(text("There is no ", what, " ", index, ": the model has ", count, ", counted from 0."));
+  if (index >= count)
+    throw Error(text("There is no ", what, " ", index, ": the model has ", count, ", counted from 0."));
 }
 
 void check_finite(Values values, const char* what) {
-  if (!std::ranges::all_of(values, [](double value) { return std::isfinite(value); })) throw Error(text("The ", what, " must be finite."));
+  if (!std::ranges::all_of(values, [](double value) { return std::isfinite(value); }))
+    throw Error(text("The ", what, " must be finite."));
 }
 
 }  // namespace
@@ -108,7 +111,8 @@ void Evaluator::fire(std::size_t event, double amount, double time, Results stat
   check_size(inputs.size(), w.model.inputs().size(), "inputs");
   if (amount == 0) return;
   w.frame[layout.amount].setConstant(amount);
-  for (int i = 0; i < length(w.model.process().inputs); ++i) w.frame[layout.before + i].setConstant(inputs[i]);
+  for (int i = 0; i < length(w.model.process().inputs); ++i)
+    w.frame[layout.before + i].setConstant(inputs[i]);
   w.evaluate(w.dynamics.events[event], time, states, inputs);
   w.read(w.dynamics.events[event], 0, length(states), states);
 }
@@ -123,7 +127,10 @@ bool Evaluator::in_domain(double time, Values states, Values inputs) {
 /// The host's inputs become a course with one straight piece for each, and each call a route with two stops.
 struct Simulator::Workspace {
   explicit Workspace(const Model& source)
-      : model(source), ensemble(model.ensemble()), columns(table_layout(ensemble.equations)), point(columns.size - columns.network_inputs) {
+      : model(source),
+        ensemble(model.ensemble()),
+        columns(table_layout(ensemble.equations)),
+        point(columns.size - columns.network_inputs) {
     course.start_samples.assign(model.outputs().size(), kMissing);
     course.curves.assign(model.inputs().size(), Curve{{Piece{}}});
     for (std::size_t m = 0; m < model.members().size(); ++m) {
@@ -162,7 +169,8 @@ struct Simulator::Workspace {
       const Function& table = ensemble.dynamics[m].table;
       const Lanes* frame = solvers[m].evaluate_reported(table);
       ++count;
-      for (int i = first; i < last; ++i) results[i - first] += (table.value(frame, i)[0] - results[i - first]) / count;
+      for (int i = first; i < last; ++i)
+        results[i - first] += (table.value(frame, i)[0] - results[i - first]) / count;
     }
   }
 
@@ -177,7 +185,8 @@ struct Simulator::Workspace {
   std::vector<double> point;
 };
 
-Simulator::Simulator(const Model& model, double time, Values states, Values inputs) : workspace_(std::make_unique<Workspace>(model)) {
+Simulator::Simulator(const Model& model, double time, Values states, Values inputs)
+    : workspace_(std::make_unique<Workspace>(model)) {
   reset(time, states);
   set_inputs(inputs);
 }
@@ -195,7 +204,8 @@ void Simulator::reset(double time, Values states) {
   w.course.start.assign(states.begin(), states.end());
   const Journey journey[] = {w.journey_to(time)};
   for (std::size_t m = 0; m < w.solvers.size(); ++m)
-    w.solvers[m].begin(journey, w.coefficients[m], stepping_of(w.ensemble.data.integrator, w.ensemble.data.dt));
+    w.solvers[m].begin(journey, w.coefficients[m],
+                       stepping_of(w.ensemble.data.integrator, w.ensemble.data.dt));
 }
 
 void Simulator::set_inputs(Values inputs) { set_inputs(inputs, {}); }
@@ -210,14 +220,17 @@ void Simulator::set_inputs(Values inputs, Values slopes) {
   for (int s = 0; s < length(signals); ++s) {
     const double slope = slopes.empty() ? 0 : slopes[s];
     w.course.curves[s].pieces[0] = {w.time, {inputs[s], slope}};
-    if (signals[s].slope) w.course.curves[signals[s].input].pieces[0].coefficients = {inputs[signals[s].input], inputs[s], slope / 2};
+    if (signals[s].slope)
+      w.course.curves[signals[s].input].pieces[0].coefficients = {inputs[signals[s].input], inputs[s],
+                                                                  slope / 2};
   }
   w.advance_to(w.time);
 }
 
 void Simulator::advance_to(double time) {
   Workspace& w = *workspace_;
-  if (!(time >= w.time && time < kInfinity)) throw Error(text("Cannot advance from time ", w.time, " to ", time, "."));
+  if (!(time >= w.time && time < kInfinity))
+    throw Error(text("Cannot advance from time ", w.time, " to ", time, "."));
   if (const std::optional<double> dt = w.ensemble.data.dt; dt && time - w.time > *dt * limits::steps)
     check_limit((time - w.time) / *dt, limits::steps, "steps in one call");
   for (const double switch_time : w.ensemble.equations.switch_times)
@@ -230,7 +243,8 @@ void Simulator::fire(std::size_t event, double amount) {
   check_index(event, w.model.events().size(), "event");
   check_finite({&amount, 1}, "amount");
   if (amount == 0) return;
-  for (Solver& solver : w.solvers) solver.fire(static_cast<int>(event), Lanes::Constant(amount), Lanes::Ones());
+  for (Solver& solver : w.solvers)
+    solver.fire(static_cast<int>(event), Lanes::Constant(amount), Lanes::Ones());
   w.require_a_member();
 }
 
@@ -238,9 +252,13 @@ double Simulator::time() const { return workspace_->time; }
 
 void Simulator::states(Results states) { workspace_->mean(0, workspace_->columns.outputs, states); }
 
-void Simulator::outputs(Results outputs) { workspace_->mean(workspace_->columns.outputs, workspace_->columns.terms, outputs); }
+void Simulator::outputs(Results outputs) {
+  workspace_->mean(workspace_->columns.outputs, workspace_->columns.terms, outputs);
+}
 
-void Simulator::rates(Results rates) { workspace_->mean(workspace_->columns.rates, workspace_->columns.network_inputs, rates); }
+void Simulator::rates(Results rates) {
+  workspace_->mean(workspace_->columns.rates, workspace_->columns.network_inputs, rates);
+}
 
 bool Simulator::in_domain() {
   Workspace& w = *workspace_;

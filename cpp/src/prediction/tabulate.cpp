@@ -10,7 +10,8 @@ namespace hybridfit {
 namespace {
 
 /// The largest gap between two sets of tables in units of sigma, and its state.
-std::pair<double, int> largest_gap(const Dynamics& dynamics, const std::vector<Table>& rough, const std::vector<Table>& accurate) {
+std::pair<double, int> largest_gap(const Dynamics& dynamics, const std::vector<Table>& rough,
+                                   const std::vector<Table>& accurate) {
   std::pair worst(0.0, 0);
   for (int run = 0; run < length(rough); ++run) {
     if (accurate[run].diverged_at) continue;
@@ -44,14 +45,16 @@ std::vector<Table> tabulate(const Dynamics& dynamics, const Member& member, cons
     std::vector<Journey> journeys;
     for (int run = first; run < std::min(first + kLanes, length(runs)); ++run) {
       journeys.push_back({runs[run].course, &runs[run].route, member.starts.data()});
-      tables[run].values.setConstant(std::ranges::count(runs[run].route, true, &Stop::report), columns.size(), kMissing);
+      tables[run].values.setConstant(std::ranges::count(runs[run].route, true, &Stop::report), columns.size(),
+                                     kMissing);
     }
     solver.begin(journeys, {member.weights.data(), member.parameters}, stepping);
     int row = 0;
     do {
       const Lanes* frame = solver.evaluate_reported(columns);
       for (int l = 0; l < length(journeys); ++l)
-        for (int c = 0; c < columns.size() && solver.arrived()[l] != 0; ++c) tables[first + l].values(row, c) = columns.value(frame, c)[l];
+        for (int c = 0; c < columns.size() && solver.arrived()[l] != 0; ++c)
+          tables[first + l].values(row, c) = columns.value(frame, c)[l];
       ++row;
     } while (solver.advance());
     for (int l = 0; l < length(journeys); ++l)
@@ -60,7 +63,8 @@ std::vector<Table> tabulate(const Dynamics& dynamics, const Member& member, cons
   return tables;
 }
 
-std::optional<std::string> fault_at_start(const Dynamics& dynamics, const Member& member, const Course& course) {
+std::optional<std::string> fault_at_start(const Dynamics& dynamics, const Member& member,
+                                          const Course& course) {
   const Equations& equations = dynamics.equations;
   const Process& process = equations.process;
   const double start = course.times[0];
@@ -68,7 +72,9 @@ std::optional<std::string> fault_at_start(const Dynamics& dynamics, const Member
     return text("Run '", course.name, "', at its start (time ", start, "): ", what,
                 " is not finite. Look for a division by 0, or a logarithm or root of 0 or less.");
   };
-  const auto quoted = [](const std::string& place, const std::string& source) { return text(place, " = \"", source, "\""); };
+  const auto quoted = [](const std::string& place, const std::string& source) {
+    return text(place, " = \"", source, "\"");
+  };
 
   Solver solver(dynamics);
   const Route route = {{start, true}};
@@ -92,7 +98,8 @@ std::optional<std::string> fault_at_start(const Dynamics& dynamics, const Member
   std::vector<bool> finite;
   for (int c = 0; c < layout.size; ++c) finite.push_back(std::isfinite(dynamics.table.value(frame, c)[0]));
   for (int i = 0; i < length(process.network.inputs); ++i)
-    if (!finite[layout.network_inputs + i]) return message(quoted("network.inputs", process.network.inputs[i]));
+    if (!finite[layout.network_inputs + i])
+      return message(quoted("network.inputs", process.network.inputs[i]));
 
   frame = solver.evaluate(dynamics.balances);
   for (int i = 0; i < length(process.states); ++i) {
@@ -102,14 +109,15 @@ std::optional<std::string> fault_at_start(const Dynamics& dynamics, const Member
     for (const Expr part : equations.graph.parts({equations.expressions.balances[i]}))
       for (int term = 0; term < length(process.terms); ++term)
         if (equations.expressions.terms[term] == part && !finite[layout.terms + term])
-          return message(text(quoted("terms." + process.terms[term].name, process.terms[term].expression), ", in ", what, ","));
+          return message(text(quoted("terms." + process.terms[term].name, process.terms[term].expression),
+                              ", in ", what, ","));
     return message(what);
   }
   return std::nullopt;
 }
 
 std::optional<DtAdvice> advice_on_dt(const Dynamics& dynamics, const Member& member, Stepping stepping,
-                                        std::span<const Itinerary> runs, const Team* team) {
+                                     std::span<const Itinerary> runs, const Team* team) {
   const double dt = stepping.longest_step;
   if (std::isinf(dt)) return std::nullopt;
   const std::vector<Table> accurate = tabulate(dynamics, member, stepping, runs, team);
@@ -123,14 +131,18 @@ std::optional<DtAdvice> advice_on_dt(const Dynamics& dynamics, const Member& mem
 
   std::string advice = text("dt = ", dt, " is too coarse: ");
   advice += std::isinf(gap) ? "steps of that length diverge."
-                            : text("steps of that length give an integration error of ", roughly(100 * gap), " % of sigma in '",
-                                   dynamics.equations.process.states[state].name, "', where 1 % is the aim.");
+                            : text("steps of that length give an integration error of ", roughly(100 * gap),
+                                   " % of sigma in '", dynamics.equations.process.states[state].name,
+                                   "', where 1 % is the aim.");
   double longest = 0;
-  for (const Itinerary& run : runs) longest = std::max(longest, run.route.back().time - run.route.front().time);
+  for (const Itinerary& run : runs)
+    longest = std::max(longest, run.route.back().time - run.route.front().time);
   // Round steps: 5, 2 and 1 times a power of ten.
-  for (double decade = std::pow(10, std::floor(std::log10(std::min(dt, longest)))); longest / decade < 2e5; decade /= 10)
+  for (double decade = std::pow(10, std::floor(std::log10(std::min(dt, longest)))); longest / decade < 2e5;
+       decade /= 10)
     for (const double step : {5 * decade, 2 * decade, decade})
-      if (step < dt && gap_with(step).first <= 0.008) return DtAdvice{gap, text(advice, " dt = ", step, " would do, or leave dt out.")};
+      if (step < dt && gap_with(step).first <= 0.008)
+        return DtAdvice{gap, text(advice, " dt = ", step, " would do, or leave dt out.")};
   return DtAdvice{gap, advice + " Leave dt out, and the steps are chosen for each run."};
 }
 

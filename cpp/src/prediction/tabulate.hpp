@@ -31,7 +31,8 @@ Stepping stepping_of(Integrator integrator, std::optional<double> dt);
 void check_step_count(const Course& course, std::optional<double> dt);
 
 /// What is not finite at the very start of the run, as a message; nothing if all is.
-std::optional<std::string> fault_at_start(const Dynamics& dynamics, const Member& member, const Course& course);
+std::optional<std::string> fault_at_start(const Dynamics& dynamics, const Member& member,
+                                          const Course& course);
 
 struct DtAdvice {
   double error;  ///< in units of sigma
@@ -40,6 +41,6 @@ struct DtAdvice {
 
 /// If steps of just `stepping.longest_step` are off by over 1 % of sigma: how far, and what step would do.
 std::optional<DtAdvice> advice_on_dt(const Dynamics& dynamics, const Member& member, Stepping stepping,
-                                        std::span<const Itinerary> runs, const Team* team);
+                                     std::span<const Itinerary> runs, const Team* team);
 
 }  // namespace hybridfit

@@ -40,7 +40,8 @@ HYBRIDFIT_KERNEL void InputFeed::write(const Lanes& time, Lanes* frame) {
     for (Channel& channel : channels_) {
       if (outside(channel.from, channel.until))
         for (int lane = 0; lane < kLanes; ++lane)
-          if (time[lane] >= channel.until[lane] || time[lane] < channel.from[lane]) channel.seek(lane, time[lane]);
+          if (time[lane] >= channel.until[lane] || time[lane] < channel.from[lane])
+            channel.seek(lane, time[lane]);
       from_ = from_.max(channel.from);
       until_ = until_.min(channel.until);
     }

@@ -16,7 +16,8 @@ struct Method {
 };
 
 /// Classical RK4, with Zonneveld's estimate of order 3 (Hairer, Nørsett and Wanner, Solving Ordinary
-/// Differential Equations I, II.4). Unlike estimates without an extra stage, it also sees errors from the inputs.
+/// Differential Equations I, II.4). Unlike estimates without an extra stage, it also sees errors from the
+/// inputs.
 inline constexpr Method kRk4 = {
     .a = {{}, {0.5}, {0, 0.5}, {0, 0, 1}, {5.0 / 32, 7.0 / 32, 13.0 / 32, -1.0 / 32}},
     .c = {0, 0.5, 0.5, 1, 0.75},
@@ -24,11 +25,13 @@ inline constexpr Method kRk4 = {
     .error = {2.0 / 3, -2, -2, -2, 16.0 / 3}};
 
 /// Kværnø's L-stable, stiffly accurate ESDIRK of order 3, with its third stage as an estimate of order 2
-/// (BIT 44, 2004). Its exact sensitivities need only first derivatives, where a Rosenbrock method's need second ones.
+/// (BIT 44, 2004). Its exact sensitivities need only first derivatives, where a Rosenbrock method's need
+/// second ones.
 inline constexpr Method kEsdirk = [] {
   constexpr double g = 0.43586652150845899942;
   constexpr double a31 = (-4 * g * g + 6 * g - 1) / (4 * g), a32 = (1 - 2 * g) / (4 * g);
-  constexpr double b1 = (6 * g - 1) / (12 * g), b2 = -1 / ((24 * g - 12) * g), b3 = (-6 * g * g + 6 * g - 1) / (6 * g - 3);
+  constexpr double b1 = (6 * g - 1) / (12 * g), b2 = -1 / ((24 * g - 12) * g),
+                   b3 = (-6 * g * g + 6 * g - 1) / (6 * g - 3);
   return Method{.a = {{}, {g, g}, {a31, a32, g}, {b1, b2, b3, g}, {}},
                 .c = {0, 2 * g, 1, 1, 0},
                 .b = {b1, b2, b3, g},

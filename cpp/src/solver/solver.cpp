@@ -13,10 +13,12 @@ constexpr int kVotesToSwitch = 6;
 
 }  // namespace
 
-Solver::Solver(const Dynamics& dynamics, const Team* team) : dynamics_(dynamics), team_(team), stepper_(dynamics) {}
+Solver::Solver(const Dynamics& dynamics, const Team* team)
+    : dynamics_(dynamics), team_(team), stepper_(dynamics) {}
 
 double Solver::negligible(int state) const {
-  return 1e-3 * dynamics_.scales[state].size * (stepping_.tolerance > 0 ? stepping_.tolerance : kPredictionTolerance);
+  return 1e-3 * dynamics_.scales[state].size *
+         (stepping_.tolerance > 0 ? stepping_.tolerance : kPredictionTolerance);
 }
 
 void Solver::enter(int l, const Journey& journey) {
@@ -30,7 +32,8 @@ void Solver::enter(int l, const Journey& journey) {
   stepper_.feed.attach(l, *journey.course);
 }
 
-void Solver::begin(std::span<const Journey> journeys, const Coefficients& coefficients, const Stepping& stepping, Trace* trace) {
+void Solver::begin(std::span<const Journey> journeys, const Coefficients& coefficients,
+                   const Stepping& stepping, Trace* trace) {
   stepping_ = stepping;
   trace_ = trace;
   stepper_.weights = coefficients.weights;
@@ -58,7 +61,8 @@ void Solver::set_starting_states() {
     const Journey& journey = lanes_[l].journey;
     const Course& course = *journey.course;
     for (int i = 0; i < length(states); ++i) states[i][l] = std::isnan(course.start[i]) ? 0 : course.start[i];
-    for (int o = 0; o < length(course.start_samples); ++o) stepper_.frame[equations.layout.samples + o][l] = course.start_samples[o];
+    for (int o = 0; o < length(course.start_samples); ++o)
+      stepper_.frame[equations.layout.samples + o][l] = course.start_samples[o];
     for (int j = 0; j < length(equations.fitted_states); ++j) {
       const int state = equations.fitted_states[j];
       if (journey.estimated || std::isnan(course.start[state])) states[state][l] = journey.fitted_starts[j];
@@ -102,14 +106,16 @@ void Solver::jump(const Function& function, const Lanes& lanes) {
   Lanes jumping = lanes;
   for (int l = 0; l < kLanes; ++l)
     if (lanes[l] != 0 && std::isnan(spoilt[l])) fail(l), jumping[l] = 0;
-  for (int i = 0; i < function.size(); ++i) stepper_.states[i] = choose(jumping, function.value(frame, i), stepper_.states[i]);
+  for (int i = 0; i < function.size(); ++i)
+    stepper_.states[i] = choose(jumping, function.value(frame, i), stepper_.states[i]);
   if (!trace_) return;
   const std::size_t record = trace_->reserve(function.record_size());
   function.record(frame, trace_->at(record));
   // The other lanes may have divided by their amount of 0; they take on the record of a lane that jumps.
   int model;
   jumping.maxCoeff(&model);
-  for (Lanes& value : std::span(trace_->at(record), function.record_size())) value = choose(jumping, value, Lanes::Constant(value[model]));
+  for (Lanes& value : std::span(trace_->at(record), function.record_size()))
+    value = choose(jumping, value, Lanes::Constant(value[model]));
   if (any(jumping)) trace_->entries.push_back({.jump = &function, .lanes = jumping, .record = record});
 }
 
@@ -118,7 +124,8 @@ void Solver::fire(int event, const Lanes& amounts, const Lanes& lanes) {
   stepper_.frame[layout.amount] = amounts;
   for (int input = 0; input < layout.slopes - layout.inputs; ++input)
     for (int l = 0; l < kLanes; ++l)
-      stepper_.frame[layout.before + input][l] = lanes_[l].journey.course->curves[input].just_before(clock_.now[l]);
+      stepper_.frame[layout.before + input][l] =
+          lanes_[l].journey.course->curves[input].just_before(clock_.now[l]);
   jump(dynamics_.events[event], lanes);
 }
 
@@ -129,7 +136,8 @@ void Solver::fail(int lane) {
 
 bool Solver::advance() {
   arrived_.setZero();
-  for (int l = 0; l < kLanes; ++l) moving_[l] = !lanes_[l].failed && lanes_[l].stop + 1 < length(*lanes_[l].journey.route);
+  for (int l = 0; l < kLanes; ++l)
+    moving_[l] = !lanes_[l].failed && lanes_[l].stop + 1 < length(*lanes_[l].journey.route);
   leaving_ = moving_;
   while (any(moving_)) {
     if (team_) team_->check();
@@ -143,7 +151,8 @@ void Solver::leave_stops() {
   const auto due = [&](int l) -> const Firing* {
     const std::vector<Firing>& firings = lanes_[l].journey.course->firings;
     const int next = lanes_[l].firing;
-    return leaving_[l] != 0 && next < length(firings) && firings[next].time <= clock_.now[l] ? &firings[next] : nullptr;
+    return leaving_[l] != 0 && next < length(firings) && firings[next].time <= clock_.now[l] ? &firings[next]
+                                                                                             : nullptr;
   };
   for (const int none = length(dynamics_.events); none > 0;) {
     int event = none;
@@ -152,7 +161,8 @@ void Solver::leave_stops() {
     if (event == none) break;
     Lanes amounts = Lanes::Zero(), lanes = Lanes::Zero();
     for (int l = 0; l < kLanes; ++l)
-      if (const Firing* firing = due(l); firing && firing->event == event) amounts[l] = firing->amount, lanes[l] = 1, ++lanes_[l].firing;
+      if (const Firing* firing = due(l); firing && firing->event == event)
+        amounts[l] = firing->amount, lanes[l] = 1, ++lanes_[l].firing;
     fire(event, amounts, lanes);
   }
 
@@ -165,19 +175,24 @@ void Solver::leave_stops() {
   leaving_.setZero();
 }
 
-/// Where a step takes a state below zero that should not go there, the share of the step to try instead; else 1.
+/// Where a step takes a state below zero that should not go there, the share of the step to try instead;
+/// else 1.
 Lanes Solver::crossings() const {
   Lanes share = Lanes::Ones();
   for (int i = 0; i < length(dynamics_.scales); ++i) {
     const Guard guard = dynamics_.scales[i].guard;
-    if (guard == Guard::none || (guard == Guard::network && stepping_.tolerance == 0 && !dynamics_.equations.has_network())) continue;
+    if (guard == Guard::none ||
+        (guard == Guard::network && stepping_.tolerance == 0 && !dynamics_.equations.has_network()))
+      continue;
     const Lanes &before = stepper_.states[i], &after = stepper_.next[i];
     const double floor = -negligible(i);
     if (!(after.minCoeff<Eigen::PropagateNumbers>() < floor)) continue;
     for (int l = 0; l < kLanes; ++l) {
-      // The equations themselves may lead below zero: a state that is already there, or falls at 0, may go on.
+      // The equations themselves may lead below zero: a state that is already there, or falls at 0, may go
+      // on.
       const bool meant = before[l] < floor || (before[l] <= 0 && stepper_.first_slope(i)[l] < 0);
-      if (after[l] < floor && !meant) share[l] = std::min(share[l], std::clamp(before[l] / (before[l] - after[l]), 0.3, 0.8));
+      if (after[l] < floor && !meant)
+        share[l] = std::min(share[l], std::clamp(before[l] / (before[l] - after[l]), 0.3, 0.8));
     }
   }
   return share;
@@ -195,20 +210,23 @@ HYBRIDFIT_KERNEL void Solver::take_step() {
   stepper_.attempt(clock_, step_, stepping_.tolerance, trace_ ? trace_->at(record) : nullptr);
 
   const Lanes share = crossings();
-  const Lanes accepted = (stepper_.error <= Lanes::Ones()).select((share < Lanes::Ones()).select(Lanes::Zero(), moving_), Lanes::Zero());
+  const Lanes accepted = (stepper_.error <= Lanes::Ones())
+                             .select((share < Lanes::Ones()).select(Lanes::Zero(), moving_), Lanes::Zero());
   Lanes largest = Lanes::Zero();
   for (int i = 0; i < length(stepper_.states); ++i) {
     stepper_.states[i] = choose(accepted, stepper_.next[i], stepper_.states[i]);
     largest = largest.max(stepper_.states[i].abs() * (1 / dynamics_.scales[i].size));
   }
-  clock_.now = choose(accepted, (pieces == Lanes::Ones()).select(target_, clock_.now + step_.length), clock_.now);
+  clock_.now =
+      choose(accepted, (pieces == Lanes::Ones()).select(target_, clock_.now + step_.length), clock_.now);
   choose_lengths(accepted, share);
 
   for (int l = 0; l < kLanes; ++l) {
     if (moving_[l] == 0) continue;
     Lane& lane = lanes_[l];
-    const bool stuck = accepted[l] == 0 && (wanted_[l] < hair(clock_.now[l]) + 1e-40 * remaining[l] ||
-                                           (stepping_.tolerance == 0 && share[l] == 1 && step_.implicit[l] == 0));
+    const bool stuck =
+        accepted[l] == 0 && (wanted_[l] < hair(clock_.now[l]) + 1e-40 * remaining[l] ||
+                             (stepping_.tolerance == 0 && share[l] == 1 && step_.implicit[l] == 0));
     if (stuck || --lane.steps_left < 0 || largest[l] > stepping_.largest_state) {
       fail(l);
     } else if (accepted[l] != 0) {
@@ -231,13 +249,16 @@ void Solver::choose_lengths(const Lanes& accepted, const Lanes& share) {
   wanted_ = choose(moving_, choose(accepted, kept, retried), wanted_).min(stepping_.longest_step);
 }
 
-// An accurate step has a stiffness well below 1, so a longer one means that a fast mode has died away and only
-// stability holds RK4 back. Implicit steps cost more, so they are only worth it where several would be merged.
+// An accurate step has a stiffness well below 1, so a longer one means that a fast mode has died away and
+// only stability holds RK4 back. Implicit steps cost more, so they are only worth it where several would be
+// merged.
 void Solver::choose_method(int l, double pieces_left) {
   const double stiffness = stepper_.stiffness[l];
   const bool held_back = stiffness > 1.3 && pieces_left > 4 && step_.length[l] < 0.5 * stepping_.longest_step;
   int& votes = lanes_[l].votes;
-  votes = (implicit_[l] != 0 ? stiffness < 1 : held_back) ? votes + 1 : std::max(votes - (stiffness < 0.7 || implicit_[l] != 0), 0);
+  votes = (implicit_[l] != 0 ? stiffness < 1 : held_back)
+              ? votes + 1
+              : std::max(votes - (stiffness < 0.7 || implicit_[l] != 0), 0);
   if (votes < kVotesToSwitch) return;
   votes = 0;
   implicit_[l] = 1 - implicit_[l];

@@ -1,5 +1,5 @@
-// Carries up to eight runs along their routes. Each lane chooses its own steps and method, and no lane's result
-// depends on the others.
+// Carries up to eight runs along their routes. Each lane chooses its own steps and method, and no lane's
+// result depends on the others.
 #pragma once
 
 #include <array>
@@ -45,10 +45,12 @@ class Solver {
   explicit Solver(const Dynamics& dynamics, const Team* team = nullptr);
 
   /// Puts each run at its start. `trace`, unless null, records all that follows.
-  void begin(std::span<const Journey> journeys, const Coefficients& coefficients, const Stepping& stepping, Trace* trace = nullptr);
+  void begin(std::span<const Journey> journeys, const Coefficients& coefficients, const Stepping& stepping,
+             Trace* trace = nullptr);
   /// Sends all lanes along a new route, from their present states.
   void redirect(const Journey& journey);
-  /// Fires the events of the present stop and goes on to the next reported one. False if no lane got anywhere.
+  /// Fires the events of the present stop and goes on to the next reported one. False if no lane got
+  /// anywhere.
   bool advance();
   /// Fires one event in the lanes of the mask.
   void fire(int event, const Lanes& amounts, const Lanes& lanes);
@@ -97,7 +99,8 @@ class Solver {
   Step step_;
   Lanes target_ = Lanes::Zero();  ///< the time of the next stop
   Lanes wanted_ = Lanes::Zero();  ///< the length of the next step
-  Lanes implicit_ = Lanes::Zero(), moving_ = Lanes::Zero(), leaving_ = Lanes::Zero(), arrived_ = Lanes::Zero();
+  Lanes implicit_ = Lanes::Zero(), moving_ = Lanes::Zero(), leaving_ = Lanes::Zero(),
+        arrived_ = Lanes::Zero();
 };
 
 }  // namespace hybridfit

@@ -5,7 +5,8 @@
 namespace hybridfit {
 namespace {
 
-/// Solves L U x = x, with a unit diagonal in L and the reciprocal pivots on that of U, or the transposed system.
+/// Solves L U x = x, with a unit diagonal in L and the reciprocal pivots on that of U, or the transposed
+/// system.
 template <bool Transposed>
 void substitute(Strided<const Lanes> factors, int size, Lanes* x, int stride) {
   for (int i = 0; i < size; ++i) {
@@ -35,7 +36,8 @@ void StageMatrix::compute_jacobian(const Lanes* frame, const double* weights) {
 HYBRIDFIT_KERNEL void StageMatrix::factorise(const Lanes& gain) {
   const Strided<Lanes> m{factors_.data(), size_, 1};
   for (int i = 0; i < size_; ++i)
-    for (int j = 0; j < size_; ++j) m(i, j) = identity_[i * size_ + j] - choose(gain, gain * jacobian(i, j), gain);
+    for (int j = 0; j < size_; ++j)
+      m(i, j) = identity_[i * size_ + j] - choose(gain, gain * jacobian(i, j), gain);
   for (int k = 0; k < size_; ++k) {
     m(k, k) = 1 / m(k, k);
     for (int i = k + 1; i < size_; ++i) {
@@ -50,7 +52,8 @@ HYBRIDFIT_KERNEL void StageMatrix::solve(Lanes* vector) const {
 }
 
 HYBRIDFIT_KERNEL void StageMatrix::solve_transposed(Lanes* adjoints, int directions) const {
-  for (int d = 0; d < directions; ++d) substitute<true>({factors_.data(), 1, size_}, size_, adjoints + d, directions);
+  for (int d = 0; d < directions; ++d)
+    substitute<true>({factors_.data(), 1, size_}, size_, adjoints + d, directions);
 }
 
 }  // namespace hybridfit

@@ -18,7 +18,8 @@ Stepper::Stepper(const Dynamics& dynamics)
       dynamics_(dynamics),
       size_(dynamics.balances.size()),
       matrix_(dynamics.balances) {
-  for (LaneBuffer* vector : {&states, &next, &base_, &guess_, &update_, &inverse_yardsticks_}) room(*vector, size_);
+  for (LaneBuffer* vector : {&states, &next, &base_, &guess_, &update_, &inverse_yardsticks_})
+    room(*vector, size_);
   room(slopes_, (kStages + 1) * size_);
 }
 
@@ -28,7 +29,8 @@ Lanes Stepper::yardstick(int state, const Lanes& magnitude) const {
   return magnitude.max(1e-3 * scale.size).min(scale.sigma).max(magnitude * (scale.sigma / scale.size));
 }
 
-HYBRIDFIT_KERNEL void Stepper::attempt(const Clock& clock, const Step& step, double tolerance, Lanes* records) {
+HYBRIDFIT_KERNEL void Stepper::attempt(const Clock& clock, const Step& step, double tolerance,
+                                       Lanes* records) {
   const Function& balances = dynamics_.balances;
   const int n = size_;
   const bool estimating_stage = tolerance > 0 && any(choose(step.implicit, Lanes::Zero(), step.length));
@@ -61,7 +63,8 @@ HYBRIDFIT_KERNEL void Stepper::attempt(const Clock& clock, const Step& step, dou
   const Lanes b[] = {step.b(0), step.b(1), step.b(2), step.b(3)};
   error = unsolved_;
   for (int i = 0; i < n; ++i) {
-    next[i] = states[i] + (b[0] * slopes(0)[i] + b[1] * slopes(1)[i] + b[2] * slopes(2)[i] + b[3] * slopes(3)[i]);
+    next[i] =
+        states[i] + (b[0] * slopes(0)[i] + b[1] * slopes(1)[i] + b[2] * slopes(2)[i] + b[3] * slopes(3)[i]);
     error += next[i] * 0;  // NaN unless finite
   }
   if (tolerance > 0) {
@@ -107,7 +110,8 @@ HYBRIDFIT_KERNEL void Stepper::attempt(const Clock& clock, const Step& step, dou
   }
   unsolved_ = choose(open, Lanes::Constant(kInfinity), unsolved_);
   // Taking the slope from the solution, not from f, keeps stiffness from amplifying what Newton left over.
-  for (int i = 0; i < size_; ++i) k[i] = choose(gain, (guess_[i] - base_[i]) / gain, balances.value(point, i));
+  for (int i = 0; i < size_; ++i)
+    k[i] = choose(gain, (guess_[i] - base_[i]) / gain, balances.value(point, i));
 }
 
 void Stepper::estimate_error(const Step& step, double tolerance) {

@@ -13,7 +13,10 @@ constexpr int kMostPending = 32;
 }  // namespace
 
 Sweep::Sweep(const Dynamics& dynamics)
-    : dynamics_(dynamics), states_(dynamics.balances.size()), matrix_(dynamics.balances), frame_(dynamics.make_frame()) {}
+    : dynamics_(dynamics),
+      states_(dynamics.balances.size()),
+      matrix_(dynamics.balances),
+      frame_(dynamics.make_frame()) {}
 
 void Sweep::begin(const double* weights, int directions, Lanes* direct) {
   weights_ = weights;
@@ -24,7 +27,8 @@ void Sweep::begin(const double* weights, int directions, Lanes* direct) {
   clear(room(adjoints_, size), size);
   room(seeds_, size);
   room(stage_adjoints_, kStages * size);
-  clear(direct + dynamics_.weight_count * directions, length(dynamics_.equations.process.parameters) * directions);
+  clear(direct + dynamics_.weight_count * directions,
+        length(dynamics_.equations.process.parameters) * directions);
 }
 
 void Sweep::prepare(const Function& function, const Lanes* record) {
@@ -35,14 +39,16 @@ void Sweep::prepare(const Function& function, const Lanes* record) {
 void Sweep::pull(const Function& function, const Lanes* record, const Lanes* values, Lanes* states) {
   Lanes* deltas = nullptr;
   if (!function.layers().empty()) {
-    const bool continues = &function == pending_function_ && pending_record_ - record == pending_ * function.record_size();
+    const bool continues =
+        &function == pending_function_ && pending_record_ - record == pending_ * function.record_size();
     if (!continues || pending_ == kMostPending) multiply_out();
     if (pending_ == 0) pending_function_ = &function, pending_record_ = record;
     const std::size_t size = function.delta_size() * directions_;
     deltas = room(deltas_, (pending_ + 1) * size) + pending_ * size;
     ++pending_;
   }
-  function.pull(frame_.data(), weights_, {directions_, values, states, direct_ + dynamics_.weight_count * directions_, deltas});
+  function.pull(frame_.data(), weights_,
+                {directions_, values, states, direct_ + dynamics_.weight_count * directions_, deltas});
 }
 
 void Sweep::multiply_out() {
@@ -50,9 +56,10 @@ void Sweep::multiply_out() {
   const Function& function = *pending_function_;
   for (const Layer& layer : function.layers()) {
     const int rows = layer.units * directions_;
-    multiply(rows, layer.inputs + 1, pending_, {deltas_.data() + layer.deltas * directions_, 1, function.delta_size() * directions_},
-             {pending_record_ + layer.record, -function.record_size(), 1}, {direct_ + layer.weights * directions_, 1, rows},
-             started_ ? Result::add : Result::overwrite);
+    multiply(rows, layer.inputs + 1, pending_,
+             {deltas_.data() + layer.deltas * directions_, 1, function.delta_size() * directions_},
+             {pending_record_ + layer.record, -function.record_size(), 1},
+             {direct_ + layer.weights * directions_, 1, rows}, started_ ? Result::add : Result::overwrite);
   }
   pending_ = 0;
   pending_function_ = nullptr;
@@ -118,7 +125,8 @@ HYBRIDFIT_KERNEL void Sweep::pull_step(const Step& step, const Lanes* records) {
     }
     pull(balances, record, seeds, of_stage(stage));
   }
-  for (int i = 0; i < size; ++i) adjoints[i] += of_stage(0)[i] + of_stage(1)[i] + of_stage(2)[i] + of_stage(3)[i];
+  for (int i = 0; i < size; ++i)
+    adjoints[i] += of_stage(0)[i] + of_stage(1)[i] + of_stage(2)[i] + of_stage(3)[i];
 }
 
 }  // namespace hybridfit

@@ -1,9 +1,9 @@
 // The exact derivative of a stretch of a simulation, by one backward pass with many adjoints.
 //
-// Carrying the sensitivities S through every stage would cost (states x weights) for each entry of the Jacobian
-// of the balances. The sweep instead finds the stretch's transition T = d end / d start and its direct
-// derivative G = d end / d weights, so that S <- T S + G is needed only once for each sample. G is one matrix
-// product for each layer, of its deltas and its inputs over all stages.
+// Carrying the sensitivities S through every stage would cost (states x weights) for each entry of the
+// Jacobian of the balances. The sweep instead finds the stretch's transition T = d end / d start and its
+// direct derivative G = d end / d weights, so that S <- T S + G is needed only once for each sample. G is one
+// matrix product for each layer, of its deltas and its inputs over all stages.
 #pragma once
 
 #include <span>

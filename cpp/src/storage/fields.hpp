@@ -1,4 +1,5 @@
-// The stored name of each field and enumerator. Changing one that a model file holds needs a new format version.
+// The stored name of each field and enumerator. Changing one that a model file holds needs a new format
+// version.
 #pragma once
 
 #include <array>
@@ -30,7 +31,8 @@ HYBRIDFIT_FIELDS(Input, name, interpolation, package, missing);
 HYBRIDFIT_FIELDS(Constant, name, value);
 HYBRIDFIT_FIELDS(Parameter, name, start, min, max);
 HYBRIDFIT_FIELDS(Definition, name, expression);
-HYBRIDFIT_FIELDS(Network, inputs, outputs, hidden_layers, hidden_units, activation, output_activation, scalers);
+HYBRIDFIT_FIELDS(Network, inputs, outputs, hidden_layers, hidden_units, activation, output_activation,
+                 scalers);
 HYBRIDFIT_FIELDS(State, name, rate, nonnegative, initial, fit);
 HYBRIDFIT_FIELDS(Output, name, value, sigma, interpolation);
 HYBRIDFIT_FIELDS(Event, name, updates, volume, feed, keep);
@@ -38,14 +40,16 @@ HYBRIDFIT_FIELDS(Process, inputs, constants, parameters, network, terms, states,
 
 HYBRIDFIT_FIELDS(StateScale, size, sigma, guard);
 HYBRIDFIT_FIELDS(Structure, layer_sizes, activation, output_activation, scales);
-HYBRIDFIT_FIELDS(Member, scalers, weights, rate_offsets, rate_scales, parameters, parameter_errors, starts, unseen_runs);
+HYBRIDFIT_FIELDS(Member, scalers, weights, rate_offsets, rate_scales, parameters, parameter_errors, starts,
+                 unseen_runs);
 HYBRIDFIT_FIELDS(Band, sigma, noise, factor);
 HYBRIDFIT_FIELDS(Cluster, centre, width);
 HYBRIDFIT_FIELDS(Domain, means, spreads, clusters, threshold);
-HYBRIDFIT_FIELDS(ModelData, process, structure, integrator, dt, members, bands, domain, typical_states, typical_inputs);
+HYBRIDFIT_FIELDS(ModelData, process, structure, integrator, dt, members, bands, domain, typical_states,
+                 typical_inputs);
 
-HYBRIDFIT_FIELDS(Settings, learning, auto_transition, error_evaluation, integrator, dt, boots, ratio, starts, steps,
-                 iterations, patience, best_models, seed, threshold);
+HYBRIDFIT_FIELDS(Settings, learning, auto_transition, error_evaluation, integrator, dt, boots, ratio, starts,
+                 steps, iterations, patience, best_models, seed, threshold);
 HYBRIDFIT_FIELDS(RunOverview, name, test, start, end, rows, skipped_rows, samples, events);
 HYBRIDFIT_FIELDS(Boot, train, valid);
 HYBRIDFIT_FIELDS(Overview, settings, runs, outputs, spreads, boots, unknowns, samples, budget, warnings);

@@ -73,9 +73,11 @@ struct Reader {
       value = json.get<bool>();
     } else if constexpr (std::is_integral_v<T>) {
       expect(json.is_number(), key, "a whole number");
-      const bool fits = json.is_number_unsigned() ? std::in_range<T>(json.get<std::uint64_t>())
-                                                  : json.is_number_integer() && std::in_range<T>(json.get<std::int64_t>());
-      if (!fits && json.get<double>() > 1e9) throw LimitError(text("'", key, "' is ", json.dump(), ", far past its limit."));
+      const bool fits = json.is_number_unsigned()
+                            ? std::in_range<T>(json.get<std::uint64_t>())
+                            : json.is_number_integer() && std::in_range<T>(json.get<std::int64_t>());
+      if (!fits && json.get<double>() > 1e9)
+        throw LimitError(text("'", key, "' is ", json.dump(), ", far past its limit."));
       expect(fits, key, std::is_signed_v<T> ? "a whole number" : "a whole number, 0 or more");
       value = json.get<T>();
     } else if constexpr (std::is_floating_point_v<T>) {
@@ -108,7 +110,9 @@ Json parsed(const std::string& source) {
   }
 }
 
-std::string printed(const Json& json, int indent = -1) { return json.dump(indent, ' ', false, Json::error_handler_t::replace); }
+std::string printed(const Json& json, int indent = -1) {
+  return json.dump(indent, ' ', false, Json::error_handler_t::replace);
+}
 
 }  // namespace
 
@@ -140,11 +144,13 @@ std::string write_model_file(const ModelData& data) {
 
 ModelData read_model_file(const std::string& source) {
   const Json file = parsed(source);
-  if (!file.is_object() || !file.contains("format") || file["format"] != kFormat) throw ModelError("This is not a hybridfit model file.");
-  Reader::expect(file.contains("version") && file["version"].is_number_integer() && file["version"] >= 1, "version", "a whole number from 1");
+  if (!file.is_object() || !file.contains("format") || file["format"] != kFormat)
+    throw ModelError("This is not a hybridfit model file.");
+  Reader::expect(file.contains("version") && file["version"].is_number_integer() && file["version"] >= 1,
+                 "version", "a whole number from 1");
   if (file["version"] > kVersion)
-    throw ModelError(text("The model file has format version ", file["version"].dump(), ", which is newer than this hybridfit reads (",
-                          kVersion, "). Upgrade hybridfit."));
+    throw ModelError(text("The model file has format version ", file["version"].dump(),
+                          ", which is newer than this hybridfit reads (", kVersion, "). Upgrade hybridfit."));
   ModelData data;
   Reader{true}.read(file, "the file", data);
   Reader::expect(file.contains("reading") && file["reading"].is_object(), "reading", "an object");
@@ -164,7 +170,8 @@ Model Model::from_json(const std::string& source) {
 
 Model Model::load(const std::filesystem::path& file) {
   std::ostringstream contents;
-  if (!(contents << std::ifstream(file, std::ios::binary).rdbuf())) throw ModelError(text("Cannot read a model from ", file, "."));
+  if (!(contents << std::ifstream(file, std::ios::binary).rdbuf()))
+    throw ModelError(text("Cannot read a model from ", file, "."));
   try {
     return from_json(contents.str());
   } catch (const ModelError& error) {

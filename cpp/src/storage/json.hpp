@@ -9,7 +9,8 @@ namespace hybridfit {
 
 struct ModelData;
 
-/// Numbers that are not finite become null. Instantiated in json.cpp for the structures that are stored or sent.
+/// Numbers that are not finite become null. Instantiated in json.cpp for the structures that are stored or
+/// sent.
 template <class Value>
 std::string write_json(const Value& value);
 

@@ -28,7 +28,8 @@ std::size_t edit_distance(const std::string& a, const std::string& b) {
 }  // namespace
 
 std::string roughly(double value) {
-  return value >= 99.5 && value < 1e9 ? text(static_cast<long>(value + 0.5)) : text(std::setprecision(2), value);
+  return value >= 99.5 && value < 1e9 ? text(static_cast<long>(value + 0.5))
+                                      : text(std::setprecision(2), value);
 }
 
 std::string listed(const std::vector<std::string>& names) {
@@ -51,7 +52,8 @@ std::string suggestion(const std::string& name, const std::vector<std::string>& 
 
 void check_limit(double count, long limit, const std::string& what) {
   if (!(count <= static_cast<double>(limit)))
-    throw LimitError(text("Too many ", what, ": ", std::setprecision(12), count, ", and the limit is ", limit, "."));
+    throw LimitError(
+        text("Too many ", what, ": ", std::setprecision(12), count, ", and the limit is ", limit, "."));
 }
 
 }  // namespace hybridfit

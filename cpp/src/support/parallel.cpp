@@ -109,7 +109,8 @@ void parallel_for(long count, int threads, const std::function<void(long, Team&)
   for (bool last = false; !last;) {
     {
       std::unique_lock lock(mutex);
-      changed.wait_for(lock, std::chrono::milliseconds(100), [&] { return std::exchange(news, false) || over; });
+      changed.wait_for(lock, std::chrono::milliseconds(100),
+                       [&] { return std::exchange(news, false) || over; });
       last = over;
     }
     if (poll && !team.cancelled && !failure.attempt(poll)) team.cancelled = true;

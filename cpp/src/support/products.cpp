@@ -50,18 +50,21 @@ void mix(Strided<const double> weights, const double* bias, int inner, const Lan
     const double* value = in[k * stride].data();
     for (int r = 0; r < Rows; ++r) {
       const Packet weight = pset1<Packet>(weights(r, k));
-      for (int p = 0; p < kParts; ++p) sum[r][p] = pmadd(weight, pload<Packet>(value + p * kPacket), sum[r][p]);
+      for (int p = 0; p < kParts; ++p)
+        sum[r][p] = pmadd(weight, pload<Packet>(value + p * kPacket), sum[r][p]);
     }
   }
   if (slopes)
     for (int r = 0; r < Rows; ++r)
-      for (int p = 0; p < kParts; ++p) sum[r][p] = pmul(sum[r][p], pload<Packet>(slopes[r].data() + p * kPacket));
+      for (int p = 0; p < kParts; ++p)
+        sum[r][p] = pmul(sum[r][p], pload<Packet>(slopes[r].data() + p * kPacket));
   for (int r = 0; r < Rows; ++r)
     for (int p = 0; p < kParts; ++p) pstore(out[r * stride].data() + p * kPacket, sum[r][p]);
 }
 
 template <int Rows, int Columns>
-void multiply_tile(int inner, Strided<const Lanes> a, Strided<const Lanes> b, Strided<Lanes> c, Result result) {
+void multiply_tile(int inner, Strided<const Lanes> a, Strided<const Lanes> b, Strided<Lanes> c,
+                   Result result) {
   for (int at = 0; at < kLanes; at += kPacket) {
     Packet sum[Rows][Columns];
     for (int i = 0; i < Rows; ++i)
@@ -97,11 +100,12 @@ HYBRIDFIT_KERNEL void apply_layer_transposed(const double* weights, int inputs, 
   });
 }
 
-HYBRIDFIT_KERNEL void multiply(int rows, int columns, int inner, Strided<const Lanes> a, Strided<const Lanes> b,
-                               Strided<Lanes> c, Result result) {
+HYBRIDFIT_KERNEL void multiply(int rows, int columns, int inner, Strided<const Lanes> a,
+                               Strided<const Lanes> b, Strided<Lanes> c, Result result) {
   for_tiles<kManyRegisters ? 4 : 3>(rows, [&](int i, auto height) {
     for_tiles<4>(columns, [&](int j, auto width) {
-      multiply_tile<decltype(height)::value, width()>(inner, a.from(i, 0), b.from(0, j), c.from(i, j), result);
+      multiply_tile<decltype(height)::value, width()>(inner, a.from(i, 0), b.from(0, j), c.from(i, j),
+                                                      result);
     });
   });
 }

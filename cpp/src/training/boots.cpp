@@ -13,13 +13,16 @@ namespace {
 /// The binomial coefficient, or `cap` if that is smaller.
 long choices(int runs, int chosen, long cap) {
   double count = 1;
-  for (int k = 1; k <= std::min(chosen, runs - chosen) && count < static_cast<double>(cap); ++k) count = count * (runs - k + 1) / k;
+  for (int k = 1; k <= std::min(chosen, runs - chosen) && count < static_cast<double>(cap); ++k)
+    count = count * (runs - k + 1) / k;
   return std::lround(std::min(count, static_cast<double>(cap)));
 }
 
 }  // namespace
 
-int validation_count(int runs, double ratio) { return std::max(static_cast<int>((1 - ratio) * runs + 1e-9), 1); }
+int validation_count(int runs, double ratio) {
+  return std::max(static_cast<int>((1 - ratio) * runs + 1e-9), 1);
+}
 
 Split all_runs(int runs) {
   std::vector<int> all(runs);
@@ -40,7 +43,8 @@ std::vector<Split> draw_boots(int runs, double ratio, long wanted, std::uint64_t
   std::vector<Split> boots;
   double jitter = 1;
   for (const long count = choices(runs, drawn, wanted); length(boots) < count;) {
-    // The least used runs, with ties broken at random; and ever more at random while that only gives known splits.
+    // The least used runs, with ties broken at random; and ever more at random while that only gives known
+    // splits.
     for (int run = 0; run < runs; ++run) keys[run] = uses[run] + jitter * random.uniform();
     std::ranges::nth_element(order, order.begin() + drawn - 1, {}, [&](int run) { return keys[run]; });
     std::vector<int> chosen(order.begin(), order.begin() + drawn), rest;
@@ -52,7 +56,8 @@ std::vector<Split> draw_boots(int runs, double ratio, long wanted, std::uint64_t
     jitter = 1;
     for (const int run : chosen) ++uses[run];
     std::ranges::set_difference(all.train, chosen, std::back_inserter(rest));
-    boots.push_back(draws_training_run ? Split{chosen, all.valid} : Split{ratio == 1 ? all.train : rest, chosen});
+    boots.push_back(draws_training_run ? Split{chosen, all.valid}
+                                       : Split{ratio == 1 ? all.train : rest, chosen});
   }
   return boots;
 }

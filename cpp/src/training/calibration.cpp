@@ -25,9 +25,14 @@ std::vector<double> times_to_review(const Experiment& run) {
 }  // namespace
 
 Review::Review(const Ensemble& ensemble, const Evidence& evidence)
-    : ensemble_(ensemble), evidence_(evidence), columns_(table_layout(ensemble.equations)), consensus_(evidence.runs.size()), misses_(evidence.sigmas.size()) {
+    : ensemble_(ensemble),
+      evidence_(evidence),
+      columns_(table_layout(ensemble.equations)),
+      consensus_(evidence.runs.size()),
+      misses_(evidence.sigmas.size()) {
   const ModelData& data = ensemble.data;
-  for (const Experiment& run : evidence.runs) runs_.push_back({&run.course, route_through_all_rows(run.course, times_to_review(run))});
+  for (const Experiment& run : evidence.runs)
+    runs_.push_back({&run.course, route_through_all_rows(run.course, times_to_review(run))});
   Stepping stepping = stepping_of(data.integrator, data.dt);
   stepping.spare_steps = Stepping().spare_steps;
 
@@ -36,10 +41,12 @@ Review::Review(const Ensemble& ensemble, const Evidence& evidence)
     const int first = static_cast<int>(block) * kLanes;
     const auto runs = std::span(runs_).subspan(first, std::min(kLanes, length(runs_) - first));
     for (int m = 0; m < length(data.members); ++m) {
-      const std::vector<Table> tables = tabulate(ensemble.dynamics[m], data.members[m], stepping, runs, &team);
+      const std::vector<Table> tables =
+          tabulate(ensemble.dynamics[m], data.members[m], stepping, runs, &team);
       for (int i = 0; i < length(runs); ++i) {
         consensus_[first + i].add(tables[i]);
-        if (std::ranges::count(data.members[m].unseen_runs, runs[i].course->name)) unseen[first + i].add(tables[i]);
+        if (std::ranges::count(data.members[m].unseen_runs, runs[i].course->name))
+          unseen[first + i].add(tables[i]);
       }
     }
   };
@@ -57,11 +64,14 @@ void Review::add_misses(int run, const Consensus& unseen) {
     if (stop.report) times.push_back(stop.time);
   const Samples& samples = evidence_.runs[run].samples;
   for (const Sample& sample : samples.values) {
-    const int row = static_cast<int>(std::ranges::lower_bound(times, samples.times[sample.time]) - times.begin());
+    const int row =
+        static_cast<int>(std::ranges::lower_bound(times, samples.times[sample.time]) - times.begin());
     const int column = columns_.outputs + sample.output;
     if (sample.measured && std::isfinite(all.mean.values(row, column)))
-      misses_[sample.output].push_back({sample.sigma, all.mean.values(row, column) - sample.value,
-                                        unseen.members ? unseen.mean.values(row, column) - sample.value : kMissing, all.variance(row, column)});
+      misses_[sample.output].push_back(
+          {sample.sigma, all.mean.values(row, column) - sample.value,
+           unseen.members ? unseen.mean.values(row, column) - sample.value : kMissing,
+           all.variance(row, column)});
   }
 }
 
@@ -74,12 +84,16 @@ std::vector<Band> Review::bands() const {
   for (int o = 0; o < length(misses_); ++o) {
     Moments squares;
     for (const Miss& miss : misses_[o]) squares.add(square(miss.seen / miss.sigma));
-    Band& band = bands.emplace_back(Band{evidence_.sigmas[o], squares.count ? std::max(std::sqrt(squares.mean), 1e-9) : 1, 1});
+    Band& band = bands.emplace_back(
+        Band{evidence_.sigmas[o], squares.count ? std::max(std::sqrt(squares.mean), 1e-9) : 1, 1});
     for (const Miss& miss : misses_[o])
-      if (const double error = held_out ? miss.unseen : miss.seen; std::isfinite(error)) scores[o].push_back(std::abs(error) / band.half_width(miss.sigma, miss.variance));
+      if (const double error = held_out ? miss.unseen : miss.seen; std::isfinite(error))
+        scores[o].push_back(std::abs(error) / band.half_width(miss.sigma, miss.variance));
     all_scores.insert(all_scores.end(), scores[o].begin(), scores[o].end());
   }
-  const auto factor = [](const std::vector<double>& of) { return quantile(of, kCoverage * (1 + 1.0 / std::max(length(of), 1))); };
+  const auto factor = [](const std::vector<double>& of) {
+    return quantile(of, kCoverage * (1 + 1.0 / std::max(length(of), 1)));
+  };
   for (int o = 0; o < length(bands); ++o) {
     // A quantile of few scores is noisy, so it leans on that of all outputs.
     const double own = length(scores[o]) / (length(scores[o]) + 100.0);
@@ -92,7 +106,8 @@ std::vector<Points> Review::network_inputs() const {
   std::vector<Points> runs;
   for (const Consensus& consensus : consensus_) {
     Points& points = runs.emplace_back();
-    for (const auto& row : consensus.mean.values.rightCols(columns_.size - columns_.network_inputs).rowwise())
+    const auto inputs = consensus.mean.values.rightCols(columns_.size - columns_.network_inputs);
+    for (const auto& row : inputs.rowwise())
       if (row.allFinite()) points.emplace_back(row.begin(), row.end());
   }
   return runs;
@@ -127,14 +142,23 @@ std::vector<std::string> Review::warnings() const {
     if (std::isnan(estimate.standard_error)) undetermined.push_back(estimate.name);
 
   if (!unfitted.empty())
-    warnings.push_back(text("The fit of ", listed(unfitted), " is no better than the mean of the samples. Check the equations, their signs and units, and the network's inputs."));
+    warnings.push_back(text("The fit of ", listed(unfitted),
+                            " is no better than the mean of the samples. Check the equations, their signs "
+                            "and units, and the network's inputs."));
   if (!unpredicted.empty())
-    warnings.push_back(text("On validation runs, the prediction of ", listed(unpredicted), " is no better than the mean of the samples. More runs, or fewer network inputs, may help."));
-  if (!diverged.empty()) warnings.push_back(text("Members of the model diverge on the training runs ", listed(diverged), "."));
-  if (!undetermined.empty()) warnings.push_back(text("The data does not determine the parameters ", listed(undetermined), ": other values fit as well."));
+    warnings.push_back(
+        text("On validation runs, the prediction of ", listed(unpredicted),
+             " is no better than the mean of the samples. More runs, or fewer network inputs, may help."));
+  if (!diverged.empty())
+    warnings.push_back(text("Members of the model diverge on the training runs ", listed(diverged), "."));
+  if (!undetermined.empty())
+    warnings.push_back(text("The data does not determine the parameters ", listed(undetermined),
+                            ": other values fit as well."));
   if (ensemble_.equations.has_network() ? unseen_runs_ < kFewRuns : length(runs_) < 2)
-    warnings.push_back(text("There are too few runs to calibrate the bands (", unseen_runs_, " held out of training), so they may be too narrow."));
-  if (dt_advice_) warnings.push_back(dt_advice_->message + " This model takes shorter steps where it needs them.");
+    warnings.push_back(text("There are too few runs to calibrate the bands (", unseen_runs_,
+                            " held out of training), so they may be too narrow."));
+  if (dt_advice_)
+    warnings.push_back(dt_advice_->message + " This model takes shorter steps where it needs them.");
   return warnings;
 }
 

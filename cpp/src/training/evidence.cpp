@@ -12,13 +12,21 @@
 namespace hybridfit {
 namespace {
 
-RunOverview describe(const Process& process, const Run& run, const Rows& rows, const Course& course, const Samples& samples) {
-  RunOverview overview{run.name, run.test, course.times.front(), course.times.back(), length(run.times),
-                       static_cast<long>(rows.first(course.skipped_times)), {}, {}};
+RunOverview describe(const Process& process, const Run& run, const Rows& rows, const Course& course,
+                     const Samples& samples) {
+  RunOverview overview{run.name,
+                       run.test,
+                       course.times.front(),
+                       course.times.back(),
+                       length(run.times),
+                       static_cast<long>(rows.first(course.skipped_times)),
+                       {},
+                       {}};
   std::vector<long> counts(process.outputs.size());
   for (const Sample& sample : samples.values) ++counts[sample.output];
   for (int o = 0; o < length(counts); ++o) overview.samples[process.outputs[o].name] = counts[o];
-  for (int e = 0; e < length(process.events); ++e) overview.events[process.events[e].name] = std::ranges::count(course.firings, e, &Firing::event);
+  for (int e = 0; e < length(process.events); ++e)
+    overview.events[process.events[e].name] = std::ranges::count(course.firings, e, &Firing::event);
   return overview;
 }
 
@@ -34,20 +42,25 @@ Process with_outputs(Process process, const std::vector<Run>& runs) {
   for (const std::string& name : candidates) {
     const auto has_values = [&](const Run& run) {
       const auto column = run.columns.find(name);
-      return !run.test && column != run.columns.end() && std::ranges::any_of(column->second, [](double cell) { return !std::isnan(cell); });
+      return !run.test && column != run.columns.end() &&
+             std::ranges::any_of(column->second, [](double cell) { return !std::isnan(cell); });
     };
-    if (std::ranges::any_of(runs, has_values) && std::ranges::count(process.events, name, &Event::volume) == 0) process.outputs.push_back({name});
+    if (std::ranges::any_of(runs, has_values) &&
+        std::ranges::count(process.events, name, &Event::volume) == 0)
+      process.outputs.push_back({name});
   }
   return process;
 }
 
-Evidence::Evidence(const Equations& equations, const std::vector<Run>& all, const Settings& settings, const Plugins& plugins, Overview& overview) {
+Evidence::Evidence(const Equations& equations, const std::vector<Run>& all, const Settings& settings,
+                   const Plugins& plugins, Overview& overview) {
   const Process& process = equations.process;
   check_interpolators(equations, plugins);
   std::vector<Moments> values(process.outputs.size()), given_sigmas(values.size());
   std::set<std::string> names;
   for (const Run& run : all) {
-    if (!names.insert(run.name).second) throw DataError(text("Two runs are called '", run.name, "'. Rename one."));
+    if (!names.insert(run.name).second)
+      throw DataError(text("Two runs are called '", run.name, "'. Rename one."));
     const Rows rows(run);
     Course course = make_course(equations, rows, plugins, overview.warnings);
     check_step_count(course, settings.dt);
@@ -63,8 +76,10 @@ Evidence::Evidence(const Equations& equations, const std::vector<Run>& all, cons
     for (const Sample& sample : samples.values) given_sigmas[sample.output].add(sample.sigma);
     overview.samples += length(samples.values);
 
-    if (settings.error_evaluation == ErrorEvaluation::interpolated) fill_in_samples(equations, course, plugins, samples);
-    Route all_rows = route_through_all_rows(course, samples.times), corners = route_through_corners(equations, course, samples.times);
+    if (settings.error_evaluation == ErrorEvaluation::interpolated)
+      fill_in_samples(equations, course, plugins, samples);
+    Route all_rows = route_through_all_rows(course, samples.times),
+          corners = route_through_corners(equations, course, samples.times);
     runs.push_back({std::move(course), std::move(samples), std::move(all_rows), std::move(corners)});
   }
 
@@ -79,19 +94,25 @@ Evidence::Evidence(const Equations& equations, const std::vector<Run>& all, cons
   overview.spreads = spreads;
 }
 
-std::vector<StateScale> state_scales(const Equations& equations, const Evidence& evidence, const std::vector<double>& peaks) {
-  // A state that no output measures directly is needed as precisely, for its size, as the most precise output.
+std::vector<StateScale> state_scales(const Equations& equations, const Evidence& evidence,
+                                     const std::vector<double>& peaks) {
+  // A state that no output measures directly is needed as precisely, for its size, as the most precise
+  // output.
   double precision = 0.25;
   for (int o = 0; o < length(evidence.sigmas); ++o)
-    if (!equations.process.outputs[o].sigma.empty()) precision = std::min(precision, 0.25 * evidence.sigmas[o] / evidence.spreads[o]);
+    if (!equations.process.outputs[o].sigma.empty())
+      precision = std::min(precision, 0.25 * evidence.sigmas[o] / evidence.spreads[o]);
 
   std::vector<StateScale> scales;
   for (int i = 0; i < equations.state_count(); ++i) {
     double lowest = 0, size = peaks.empty() || is_measured(evidence.runs, i) ? 0 : peaks[i];
-    const auto see = [&](double value) { lowest = std::min(lowest, value), size = std::max(size, std::abs(value)); };
+    const auto see = [&](double value) {
+      lowest = std::min(lowest, value), size = std::max(size, std::abs(value));
+    };
     for (const Experiment& run : evidence.runs) std::ranges::for_each(run.samples.states[i].values, see);
     for (const InitialValue& entry : equations.initial)
-      if (entry.state == i && equations.graph.is_constant(entry.value)) see(equations.graph[entry.value].offset);
+      if (entry.state == i && equations.graph.is_constant(entry.value))
+        see(equations.graph[entry.value].offset);
     if (!(size > 0 && size < kInfinity)) size = 1;
 
     StateScale scale{size, precision * size};
@@ -101,7 +122,9 @@ std::vector<StateScale> state_scales(const Equations& equations, const Evidence&
       for (const Experiment& run : evidence.runs) std::ranges::for_each(run.samples.outputs[o].values, see);
     }
     const std::optional<bool> nonnegative = equations.process.states[i].nonnegative;
-    scale.guard = nonnegative ? (*nonnegative ? Guard::strict : Guard::none) : lowest < 0 ? Guard::none : Guard::network;
+    scale.guard = nonnegative  ? (*nonnegative ? Guard::strict : Guard::none)
+                  : lowest < 0 ? Guard::none
+                               : Guard::network;
     scales.push_back(scale);
   }
   return scales;
@@ -117,7 +140,8 @@ double guess_start(const Equations& equations, const Experiment& run, int state)
 std::vector<double> typical_inputs(const std::vector<Experiment>& runs) {
   std::vector<double> means(runs[0].course.curves.size());
   for (const Experiment& run : runs)
-    for (int s = 0; s < length(means); ++s) means[s] += run.course.curves[s].at(run.course.times[0]) / length(runs);
+    for (int s = 0; s < length(means); ++s)
+      means[s] += run.course.curves[s].at(run.course.times[0]) / length(runs);
   return means;
 }
 

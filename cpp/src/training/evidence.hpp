@@ -10,7 +10,8 @@ namespace hybridfit {
 
 struct Evidence {
   /// Test runs are checked and listed in `overview`, and otherwise left out.
-  Evidence(const Equations& equations, const std::vector<Run>& runs, const Settings& settings, const Plugins& plugins, Overview& overview);
+  Evidence(const Equations& equations, const std::vector<Run>& runs, const Settings& settings,
+           const Plugins& plugins, Overview& overview);
 
   std::vector<Experiment> runs;
   std::vector<Course> test_runs;
@@ -22,9 +23,11 @@ struct Evidence {
 Process with_outputs(Process process, const std::vector<Run>& runs);
 
 /// `peaks` are the largest magnitudes in a simulation, for the states that are not measured; or empty.
-std::vector<StateScale> state_scales(const Equations& equations, const Evidence& evidence, const std::vector<double>& peaks);
+std::vector<StateScale> state_scales(const Equations& equations, const Evidence& evidence,
+                                     const std::vector<double>& peaks);
 
-/// A fitted start's first guess in one run: its starting sample, the study's start, its first later sample, or 1.
+/// A fitted start's first guess in one run: its starting sample, the study's start, its first later sample,
+/// or 1.
 double guess_start(const Equations& equations, const Experiment& run, int state);
 
 /// The mean of each signal at the start of the runs.

@@ -19,7 +19,9 @@ void Keeper::rescore(Objective& objective) {
 }
 
 void Keeper::prune() {
-  std::ranges::sort(kept_, {}, [](const Snapshot& s) { return std::tuple(s.errors.valid, s.errors.train, s.step, s.iteration); });
+  std::ranges::sort(kept_, {}, [](const Snapshot& s) {
+    return std::tuple(s.errors.valid, s.errors.train, s.step, s.iteration);
+  });
   for (long i = length(kept_) - 1; i >= most_; --i) {
     const auto better = [&](const Snapshot& other) { return other.errors.train <= kept_[i].errors.train; };
     if (std::ranges::count_if(kept_, better) > most_) kept_.erase(kept_.begin() + i);

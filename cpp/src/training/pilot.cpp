@@ -25,14 +25,16 @@ Dynamics constant_dynamics(const Equations& equations, std::vector<StateScale> s
   return Dynamics(equations, structure, member);
 }
 
-std::vector<Table> simulate_samples(const Dynamics& dynamics, const Member& member, const Evidence& evidence, Integrator integrator) {
+std::vector<Table> simulate_samples(const Dynamics& dynamics, const Member& member, const Evidence& evidence,
+                                    Integrator integrator) {
   std::vector<Itinerary> runs;
   for (const Experiment& run : evidence.runs) runs.push_back({&run.course, run.corners});
   return tabulate(dynamics, member, working_accuracy(dynamics.equations, integrator).stepping, runs);
 }
 
 /// Rates of 0 come first. Where those are not finite, as in a denominator, rates of 1 may be.
-void settle_first_rates(const Equations& equations, const Evidence& evidence, const std::vector<StateScale>& scales, Member& member) {
+void settle_first_rates(const Equations& equations, const Evidence& evidence,
+                        const std::vector<StateScale>& scales, Member& member) {
   const Dynamics dynamics = constant_dynamics(equations, scales, member);
   const auto first_fault = [&]() -> std::optional<std::string> {
     for (const Experiment& run : evidence.runs)
@@ -63,18 +65,23 @@ std::vector<bool> nonlinear_rates(const Equations& equations) {
 /// The fit of constant rates to some of the runs, each output counting by its spread.
 class ConstantFit {
  public:
-  /// A rate is member.rate_offsets + member.rate_scales * its unknown. Parameters and starts stay at their guesses.
-  ConstantFit(const Equations& equations, const Evidence& evidence, const Pilot& pilot, const Member& member, Integrator integrator)
+  /// A rate is member.rate_offsets + member.rate_scales * its unknown. Parameters and starts stay at their
+  /// guesses.
+  ConstantFit(const Equations& equations, const Evidence& evidence, const Pilot& pilot, const Member& member,
+              Integrator integrator)
       : dynamics_(constant_dynamics(equations, pilot.state_scales, member)),
         split_(spread_sample(length(evidence.runs))),
         unknowns_{length(member.weights), pilot.parameters, pilot.starts, length(split_.train)},
-        objective_(dynamics_, unknowns_, evidence.runs, split_, working_accuracy(equations, integrator), nullptr, evidence.spreads),
+        objective_(dynamics_, unknowns_, evidence.runs, split_, working_accuracy(equations, integrator),
+                   nullptr, evidence.spreads),
         values_(first_values(equations, evidence, unknowns_, split_)),
         samples_per_output_(objective_.counts().train / length(evidence.spreads)) {
-    for (int p = 0; p < length(unknowns_.parameters); ++p) unknowns_.parameters[p].min = unknowns_.parameters[p].max = member.parameters[p];
+    for (int p = 0; p < length(unknowns_.parameters); ++p)
+      unknowns_.parameters[p].min = unknowns_.parameters[p].max = member.parameters[p];
   }
 
-  /// Tries one rate over many orders of magnitude, and keeps the value nearest to 0 that is about as good as any.
+  /// Tries one rate over many orders of magnitude, and keeps the value nearest to 0 that is about as good as
+  /// any.
   void scan(int rate) {
     std::vector<double> candidates = {0, 1, 0.1, 0.01, 1e-3, 1e-4, -1};
     for (double value = 2; value <= 30; value += 2) candidates.insert(candidates.end(), {-value, value});
@@ -86,7 +93,8 @@ class ConstantFit {
       costs.push_back(objective_.evaluate(values_, 1.2 * least).train);
       least = std::min(least, costs.back());
     }
-    values_[rate] = candidates[std::ranges::find_if(costs, [&](double cost) { return cost <= 1.2 * least; }) - costs.begin()];
+    values_[rate] = candidates[std::ranges::find_if(costs, [&](double cost) { return cost <= 1.2 * least; }) -
+                               costs.begin()];
   }
 
   void descend() {
@@ -117,7 +125,8 @@ class ConstantFit {
  private:
   static Split spread_sample(int runs) {
     Split split;
-    for (int k = 0, count = std::min(runs, kPilotRuns); k < count; ++k) split.train.push_back(static_cast<int>(static_cast<long>(k) * runs / count));
+    for (int k = 0, count = std::min(runs, kPilotRuns); k < count; ++k)
+      split.train.push_back(static_cast<int>(static_cast<long>(k) * runs / count));
     return split;
   }
 
@@ -130,14 +139,16 @@ class ConstantFit {
 };
 
 Transform transform_of(const Parameter& parameter) {
-  Transform transform{std::abs(parameter.start), false, parameter.min.value_or(-kInfinity), parameter.max.value_or(kInfinity)};
+  Transform transform{std::abs(parameter.start), false, parameter.min.value_or(-kInfinity),
+                      parameter.max.value_or(kInfinity)};
   transform.logarithmic = parameter.start > 0 && transform.min >= 0;
   if (parameter.start == 0) transform.scale = 1;
   return transform;
 }
 
 /// Leaves the constant rates as the member's offsets.
-void fit_rates(const Equations& equations, const Evidence& evidence, Integrator integrator, Member& member, Pilot& pilot) {
+void fit_rates(const Equations& equations, const Evidence& evidence, Integrator integrator, Member& member,
+               Pilot& pilot) {
   const int rates = length(member.weights);
   const std::vector<bool> nonlinear = nonlinear_rates(equations);
   const auto take_over = [&](ConstantFit& fit) {
@@ -166,14 +177,18 @@ void fit_rates(const Equations& equations, const Evidence& evidence, Integrator 
 
   pilot.rates = member.rate_offsets;
   for (int j = 0; j < rates; ++j)
-    pilot.rate_scales.push_back(nonlinear[j] ? member.rate_scales[j] : std::hypot(pilot.rates[j] * knob("RW", 1), member.rate_scales[j] * knob("SW", 1)));
+    pilot.rate_scales.push_back(
+        nonlinear[j] ? member.rate_scales[j]
+                     : std::hypot(pilot.rates[j] * knob("RW", 1), member.rate_scales[j] * knob("SW", 1)));
   for (int p = 0; p < length(pilot.parameters); ++p)
-    if (member.parameters[p] == 0 && !std::isnan(reach[rates + p])) pilot.parameters[p].scale = reach[rates + p];
+    if (member.parameters[p] == 0 && !std::isnan(reach[rates + p]))
+      pilot.parameters[p].scale = reach[rates + p];
 }
 
 /// States that are measured count only where they are sampled; the others come from the pilot's simulation.
-std::vector<std::vector<double>> network_inputs_of(const Equations& equations, const Experiment& run, const Table& table,
-                                                   const std::vector<bool>& measured, const Member& member, Formula& formula) {
+std::vector<std::vector<double>> network_inputs_of(const Equations& equations, const Experiment& run,
+                                                   const Table& table, const std::vector<bool>& measured,
+                                                   const Member& member, Formula& formula) {
   const Layout& layout = equations.layout;
   const int first = table_layout(equations).network_inputs;
   std::vector<std::vector<double>> sampled(equations.expressions.network_inputs.size());
@@ -181,8 +196,10 @@ std::vector<std::vector<double>> network_inputs_of(const Equations& equations, c
   std::ranges::copy(member.parameters, variables.begin() + layout.parameters);
   for (int k = 0; k < length(run.samples.times); ++k) {
     const double time = variables[layout.time] = run.samples.times[k];
-    for (int i = 0; i < layout.states; ++i) variables[i] = measured[i] && k > 0 ? value_at(run.samples.states[i], time) : table.values(k, i);
-    for (int s = 0; s < length(equations.signals); ++s) variables[equations.signals[s].slot] = run.course.curves[s].at(time);
+    for (int i = 0; i < layout.states; ++i)
+      variables[i] = measured[i] && k > 0 ? value_at(run.samples.states[i], time) : table.values(k, i);
+    for (int s = 0; s < length(equations.signals); ++s)
+      variables[equations.signals[s].slot] = run.course.curves[s].at(time);
     const std::vector<double> values = formula(variables);
     for (int i = 0; i < length(values); ++i)
       if (std::isfinite(values[i])) sampled[i].push_back(values[i]);
@@ -190,14 +207,20 @@ std::vector<std::vector<double>> network_inputs_of(const Equations& equations, c
   // An input made of states that are never sampled together is only known from the simulation.
   for (int i = 0; i < length(sampled); ++i)
     for (int k = 1, count = length(sampled[i]); count <= 1 && k < table.values.rows(); ++k)
-      if (std::isfinite(table.values(k, first + i)) && equations.graph[equations.expressions.network_inputs[i]].variable < 0) sampled[i].push_back(table.values(k, first + i));
+      if (std::isfinite(table.values(k, first + i)) &&
+          equations.graph[equations.expressions.network_inputs[i]].variable < 0)
+        sampled[i].push_back(table.values(k, first + i));
   return sampled;
 }
 
 }  // namespace
 
 Accuracy working_accuracy(const Equations& equations, Integrator integrator) {
-  return {{.method = integrator, .tolerance = equations.has_network() ? knob("TOL", 0.01) : 1e-4, .spare_steps = 20'000, .largest_state = 1e8}, false};
+  return {{.method = integrator,
+           .tolerance = equations.has_network() ? knob("TOL", 0.01) : 1e-4,
+           .spare_steps = 20'000,
+           .largest_state = 1e8},
+          false};
 }
 
 Member first_guess(const Equations& equations, const Evidence& evidence) {
@@ -206,7 +229,8 @@ Member first_guess(const Equations& equations, const Evidence& evidence) {
   member.weights.assign(rates, 0);
   member.rate_offsets.assign(rates, 0);
   member.rate_scales.assign(rates, 1);
-  for (const Parameter& parameter : equations.process.parameters) member.parameters.push_back(parameter.start);
+  for (const Parameter& parameter : equations.process.parameters)
+    member.parameters.push_back(parameter.start);
   member.parameter_errors.assign(member.parameters.size(), kMissing);
   for (const int state : equations.fitted_states) {
     Moments guesses;
@@ -216,17 +240,20 @@ Member first_guess(const Equations& equations, const Evidence& evidence) {
   return member;
 }
 
-Vector first_values(const Equations& equations, const Evidence& evidence, const Unknowns& unknowns, const Split& split) {
+Vector first_values(const Equations& equations, const Evidence& evidence, const Unknowns& unknowns,
+                    const Split& split) {
   Vector values = Vector::Zero(unknowns.size());
   int at = unknowns.weights;
   const auto put = [&](double value) { values[at] = unknowns.transform(at).unknown(value), ++at; };
   for (const Parameter& parameter : equations.process.parameters) put(parameter.start);
   for (int k = 0; k < unknowns.runs; ++k)
-    for (const int state : equations.fitted_states) put(guess_start(equations, evidence.runs[split.train[k]], state));
+    for (const int state : equations.fitted_states)
+      put(guess_start(equations, evidence.runs[split.train[k]], state));
   return values;
 }
 
-std::vector<StateScale> scales_by_simulation(const Equations& equations, const Evidence& evidence, const Member& member, Integrator integrator) {
+std::vector<StateScale> scales_by_simulation(const Equations& equations, const Evidence& evidence,
+                                             const Member& member, Integrator integrator) {
   std::vector<StateScale> scales = state_scales(equations, evidence, {});
   bool all_measured = true;
   for (int i = 0; i < equations.state_count(); ++i) all_measured &= is_measured(evidence.runs, i);
@@ -235,7 +262,8 @@ std::vector<StateScale> scales_by_simulation(const Equations& equations, const E
   std::vector<Itinerary> runs;
   for (const Experiment& run : evidence.runs) {
     std::vector<double> reports;
-    for (int k = 1; k <= 64; ++k) reports.push_back(std::lerp(run.course.times.front(), run.course.times.back(), square(k / 64.0)));
+    for (int k = 1; k <= 64; ++k)
+      reports.push_back(std::lerp(run.course.times.front(), run.course.times.back(), square(k / 64.0)));
     runs.push_back({&run.course, route_through_corners(equations, run.course, reports)});
   }
   Stepping stepping = working_accuracy(equations, integrator).stepping;
@@ -244,27 +272,34 @@ std::vector<StateScale> scales_by_simulation(const Equations& equations, const E
   for (int pass = 0; pass < 2; ++pass) {
     std::vector<double> peaks(scales.size());
     for (const Table& table : tabulate(constant_dynamics(equations, scales, member), member, stepping, runs))
-      for (int i = 0; i < length(peaks); ++i) peaks[i] = std::max(peaks[i], std::abs(table.diverged_at ? table.values(0, i) : table.values.col(i).abs().maxCoeff()));
+      for (int i = 0; i < length(peaks); ++i)
+        peaks[i] = std::max(peaks[i], std::abs(table.diverged_at ? table.values(0, i)
+                                                                 : table.values.col(i).abs().maxCoeff()));
     scales = state_scales(equations, evidence, peaks);
   }
   return scales;
 }
 
-Pilot run_pilot(const Equations& equations, const Evidence& evidence, const Settings& settings, const Plugins& plugins) {
+Pilot run_pilot(const Equations& equations, const Evidence& evidence, const Settings& settings,
+                const Plugins& plugins) {
   Pilot pilot;
   Member member = first_guess(equations, evidence);
   settle_first_rates(equations, evidence, state_scales(equations, evidence, {}), member);
   pilot.state_scales = scales_by_simulation(equations, evidence, member, settings.integrator);
-  for (const Parameter& parameter : equations.process.parameters) pilot.parameters.push_back(transform_of(parameter));
+  for (const Parameter& parameter : equations.process.parameters)
+    pilot.parameters.push_back(transform_of(parameter));
   for (int j = 0; j < length(member.starts); ++j) {
     const StateScale& scale = pilot.state_scales[equations.fitted_states[j]];
-    pilot.starts.push_back({std::max(std::abs(member.starts[j]), 0.01 * scale.size), false, scale.guard == Guard::none ? -kInfinity : 0});
+    pilot.starts.push_back({std::max(std::abs(member.starts[j]), 0.01 * scale.size), false,
+                            scale.guard == Guard::none ? -kInfinity : 0});
   }
   fit_rates(equations, evidence, settings.integrator, member, pilot);
-  if (equations.has_network()) pilot.state_scales = scales_by_simulation(equations, evidence, member, settings.integrator);
+  if (equations.has_network())
+    pilot.state_scales = scales_by_simulation(equations, evidence, member, settings.integrator);
 
   const Dynamics dynamics = constant_dynamics(equations, pilot.state_scales, member);
-  if (settings.learning == Learning::differential) pilot.comparisons = find_comparisons(dynamics, member, evidence.runs, plugins);
+  if (settings.learning == Learning::differential)
+    pilot.comparisons = find_comparisons(dynamics, member, evidence.runs, plugins);
   if (!equations.has_network()) return pilot;
 
   std::vector<bool> measured;
@@ -272,7 +307,8 @@ Pilot run_pilot(const Equations& equations, const Evidence& evidence, const Sett
   Formula formula(equations.graph, equations.expressions.network_inputs, equations.layout.size);
   const std::vector<Table> tables = simulate_samples(dynamics, member, evidence, settings.integrator);
   for (int run = 0; run < length(tables); ++run)
-    pilot.network_inputs.push_back(network_inputs_of(equations, evidence.runs[run], tables[run], measured, member, formula));
+    pilot.network_inputs.push_back(
+        network_inputs_of(equations, evidence.runs[run], tables[run], measured, member, formula));
   return pilot;
 }
 

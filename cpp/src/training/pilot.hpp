@@ -20,17 +20,19 @@ struct Pilot {
 };
 
 /// Throws DataError if the equations are not finite at the start of a run.
-Pilot run_pilot(const Equations& equations, const Evidence& evidence, const Settings& settings, const Plugins& plugins);
+Pilot run_pilot(const Equations& equations, const Evidence& evidence, const Settings& settings,
+                const Plugins& plugins);
 
 /// A member with constant rates, and with the parameters and fitted starts at their first guesses.
 Member first_guess(const Equations& equations, const Evidence& evidence);
 
 /// The scales of the states, after a look at simulations of those that are not measured.
-std::vector<StateScale> scales_by_simulation(const Equations& equations, const Evidence& evidence, const Member& constant_rates,
-                                             Integrator integrator);
+std::vector<StateScale> scales_by_simulation(const Equations& equations, const Evidence& evidence,
+                                             const Member& constant_rates, Integrator integrator);
 
 /// The unknowns of a fit at their first guesses, with the weights at 0.
-Vector first_values(const Equations& equations, const Evidence& evidence, const Unknowns& unknowns, const Split& split);
+Vector first_values(const Equations& equations, const Evidence& evidence, const Unknowns& unknowns,
+                    const Split& split);
 
 /// How training simulates, until it proves too coarse.
 Accuracy working_accuracy(const Equations& equations, Integrator integrator);

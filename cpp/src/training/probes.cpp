@@ -18,7 +18,8 @@ class RowCollector final : public RowSink {
         residuals.push_back(rows.residuals[r][l]);
         Vector& row = jacobian.emplace_back(Vector::Zero(unknowns_.size()));
         for (int c = 0; c < shared + fitted; ++c)
-          row[c < shared ? c : c + block->roles()[l].train * fitted] = rows.weights[r][l] * rows.slopes[c * rows.stride + rows.sources[r]][l];
+          row[c < shared ? c : c + block->roles()[l].train * fitted] =
+              rows.weights[r][l] * rows.slopes[c * rows.stride + rows.sources[r]][l];
       }
     }
   }
@@ -53,7 +54,8 @@ std::pair<Vector, Eigen::MatrixXd> Probe::linearise(const Vector& shift) {
   if (shift.size() != size()) throw Error("The shift must have one entry for each unknown.");
   Vector values = values_ + shift;
   for (double& weight : values.head(unknowns_.weights)) weight += 0.1 * random_.normal();
-  if (objective_->evaluate(values).train == kInfinity) throw TrainingError("The simulation diverges at these weights.");
+  if (objective_->evaluate(values).train == kInfinity)
+    throw TrainingError("The simulation diverges at these weights.");
   RowCollector rows(unknowns_);
   objective_->linearise(rows, [&](const Block& block) { rows.block = &block; });
   Eigen::MatrixXd jacobian(rows.jacobian.size(), size());
@@ -63,7 +65,8 @@ std::pair<Vector, Eigen::MatrixXd> Probe::linearise(const Vector& shift) {
 
 double Probe::iterate() {
   if (!optimiser_) {
-    optimiser_.emplace(*objective_, WeightDecay(boot_.layer_sizes, size(), 0.1, false), unknowns_.weights == 0, random_);
+    optimiser_.emplace(*objective_, WeightDecay(boot_.layer_sizes, size(), 0.1, false),
+                       unknowns_.weights == 0, random_);
     if (!optimiser_->restart(values_)) throw TrainingError("The simulation diverges at these weights.");
   }
   return optimiser_->rehearse().train;

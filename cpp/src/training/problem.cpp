@@ -16,9 +16,11 @@ namespace hybridfit {
 namespace {
 
 template <class Plugin>
-const Plugin& plugin_named(const std::map<std::string, std::shared_ptr<const Plugin>>& plugins, const std::string& name, const char* kind) {
+const Plugin& plugin_named(const std::map<std::string, std::shared_ptr<const Plugin>>& plugins,
+                           const std::string& name, const char* kind) {
   const auto found = plugins.find(name);
-  if (found == plugins.end() || !found->second) throw PluginError(text("No ", kind, " called '", name, "' was given."));
+  if (found == plugins.end() || !found->second)
+    throw PluginError(text("No ", kind, " called '", name, "' was given."));
   return *found->second;
 }
 
@@ -46,68 +48,90 @@ void check_there_is_work(const Equations& equations, const Evidence& evidence, c
   if (!equations.has_network() && process.parameters.empty() && equations.fitted_states.empty())
     throw StudyError("There is nothing to fit: add a [network] or [parameters], or use simulate.");
   if (evidence.runs.empty()) throw DataError("There is no run to train on: test runs do not count.");
-  if (process.outputs.empty()) throw DataError("No state has a column in the data, so there is nothing to compare with. List what was measured under [outputs].");
-  if (overview.samples == 0) throw DataError("No output has a sample after the start of a run, so there is nothing to compare with.");
+  if (process.outputs.empty())
+    throw DataError(
+        "No state has a column in the data, so there is nothing to compare with. List what was measured "
+        "under [outputs].");
+  if (overview.samples == 0)
+    throw DataError("No output has a sample after the start of a run, so there is nothing to compare with.");
 }
 
 void add_warnings(const Problem& problem, Overview& overview) {
   const Equations& equations = problem.equations;
   for (const std::string& output : overview.outputs)
-    if (std::ranges::none_of(overview.runs, [&](const RunOverview& run) { return !run.test && run.samples.at(output) > 0; }))
-      overview.warnings.push_back(text("The output '", output, "' has no samples after the start of a training run."));
+    if (std::ranges::none_of(overview.runs,
+                             [&](const RunOverview& run) { return !run.test && run.samples.at(output) > 0; }))
+      overview.warnings.push_back(
+          text("The output '", output, "' has no samples after the start of a training run."));
   for (int j = 0; j < length(equations.expressions.rates); ++j) {
     Exprs roots = equations.expressions.outputs;
-    for (const Exprs& group : equations.expressions.events) roots.insert(roots.end(), group.begin(), group.end());
+    for (const Exprs& group : equations.expressions.events)
+      roots.insert(roots.end(), group.begin(), group.end());
     roots.insert(roots.end(), equations.expressions.balances.begin(), equations.expressions.balances.end());
     if (!equations.graph.uses(roots, equations.layout.rates() + j, equations.layout.rates() + j + 1))
-      overview.warnings.push_back(text("No equation uses the network output '", equations.process.network.outputs[j], "', so it is not fitted."));
+      overview.warnings.push_back(text("No equation uses the network output '",
+                                       equations.process.network.outputs[j], "', so it is not fitted."));
   }
   const Split& split = problem.boots[0];
   if (equations.has_network() && split.train.size() + split.valid.size() > problem.evidence.runs.size())
-    overview.warnings.push_back("Validation runs were also trained on, so valid_error is too optimistic. That is so with a single run, and with a ratio of 0 or 1.");
+    overview.warnings.emplace_back(
+        "Validation runs were also trained on, so valid_error is too optimistic. That is so with a single "
+        "run, and with a ratio of 0 or 1.");
 }
 
 struct OutputScale {
   double offset, scale, bias;
 };
 
-/// A linear output is centred on the pilot's rate. Any other keeps its zero, so that one that is never negative
-/// gives a rate of one sign, and its scale leaves room for rates several times the typical one.
+/// A linear output is centred on the pilot's rate. Any other keeps its zero, so that one that is never
+/// negative gives a rate of one sign, and its scale leaves room for rates several times the typical one.
 OutputScale scale_output(const std::string& activation, double rate, double variation) {
   Formula f = Formula::of_x(activation, "The output activation");
   const auto value = [&](double x) { return f({x})[0]; };
   if (value(1) == 1 && value(-1) == -1 && value(20) == 20) return {rate, variation, 0};
 
-  const bool bounded = std::abs(value(40)) < 1.1 * std::abs(value(20)), one_sign = value(-3) > -0.2 * std::abs(value(3));
+  const bool bounded =
+      std::abs(value(40))<1.1 * std::abs(value(20)), one_sign = value(-3)> - 0.2 * std::abs(value(3));
   const double size = std::max(std::abs(rate), variation);
-  OutputScale best{0, (bounded ? 5 / std::abs(value(20)) : 1) * size * (one_sign && rate < -0.05 * size ? -1 : 1), 0};
+  OutputScale best{
+      0, (bounded ? 5 / std::abs(value(20)) : 1) * size * (one_sign && rate < -0.05 * size ? -1 : 1), 0};
   double nearest = kInfinity;
   for (double bias = -3; bias <= 3; bias += 0.1)
-    if (const double miss = std::abs(best.scale * value(bias) - rate); miss < nearest && f({bias})[1] > 0.02 && f({bias - 0.05})[1] > 0) nearest = miss, best.bias = bias;
+    if (const double miss = std::abs(best.scale * value(bias) - rate);
+        miss < nearest && f({bias})[1] > 0.02 && f({bias - 0.05})[1] > 0)
+      nearest = miss, best.bias = bias;
   return best;
 }
 
 }  // namespace
 
-Problem::Problem(const Process& process, const std::vector<Run>& runs, const Settings& given, Plugins given_plugins)
+Problem::Problem(const Process& process, const std::vector<Run>& runs, const Settings& given,
+                 Plugins given_plugins)
     : plugins(std::move(given_plugins)),
       equations(with_outputs(checked(process, given), runs)),
       evidence(equations, runs, given, plugins, overview) {
   check_there_is_work(equations, evidence, overview);
   const int count = length(evidence.runs);
   structure.layer_sizes = equations.layer_sizes();
-  Settings& chosen = overview.settings = with_defaults(given, count, weight_count(structure.layer_sizes), overview.samples);
+  Settings& chosen = overview.settings =
+      with_defaults(given, count, weight_count(structure.layer_sizes), overview.samples);
   check_settings(chosen);
 
-  boots = equations.has_network() ? draw_boots(count, *chosen.ratio, std::min(*chosen.boots, limits::starts + 1), chosen.seed) : std::vector{all_runs(count)};
+  boots = equations.has_network()
+              ? draw_boots(count, *chosen.ratio, std::min(*chosen.boots, limits::starts + 1), chosen.seed)
+              : std::vector{all_runs(count)};
   chosen.boots = length(boots);
   const double starts = static_cast<double>(*chosen.boots) * static_cast<double>(*chosen.starts);
-  overview.unknowns = static_cast<long>(weight_count(structure.layer_sizes) + process.parameters.size() + boots[0].train.size() * equations.fitted_states.size());
-  overview.budget = chosen.steps * *chosen.iterations * (chosen.learning == Learning::differential && chosen.auto_transition ? 2 : 1);
+  overview.unknowns = static_cast<long>(weight_count(structure.layer_sizes) + process.parameters.size() +
+                                        boots[0].train.size() * equations.fitted_states.size());
+  overview.budget = chosen.steps * *chosen.iterations *
+                    (chosen.learning == Learning::differential && chosen.auto_transition ? 2 : 1);
   check_limit(starts, limits::starts, "starts in all (boots times starts)");
   check_limit(length(boots), limits::members, "boots");
-  check_limit(static_cast<double>(overview.unknowns), limits::weights, "weights, parameters and fitted starting values");
-  check_limit(starts * 2 * static_cast<double>(chosen.best_models * overview.unknowns), limits::kept_weights, "weights in all kept models");
+  check_limit(static_cast<double>(overview.unknowns), limits::weights,
+              "weights, parameters and fitted starting values");
+  check_limit(starts * 2 * static_cast<double>(chosen.best_models * overview.unknowns), limits::kept_weights,
+              "weights in all kept models");
 
   for (const Split& split : boots) {
     Boot& names = overview.boots.emplace_back();
@@ -125,7 +149,8 @@ Problem::Problem(const Process& process, const std::vector<Run>& runs, const Set
 }
 
 Unknowns Problem::unknowns(const Split& split) const {
-  return {static_cast<int>(weight_count(structure.layer_sizes)), pilot.parameters, pilot.starts, length(split.train)};
+  return {static_cast<int>(weight_count(structure.layer_sizes)), pilot.parameters, pilot.starts,
+          length(split.train)};
 }
 
 Accuracy Problem::final_accuracy() const {
@@ -134,12 +159,16 @@ Accuracy Problem::final_accuracy() const {
   return accuracy;
 }
 
-BootSetup::BootSetup(const Problem& problem, Split runs) : split(std::move(runs)), layer_sizes(problem.structure.layer_sizes) {
+BootSetup::BootSetup(const Problem& problem, Split runs)
+    : split(std::move(runs)), layer_sizes(problem.structure.layer_sizes) {
   const Network& network = problem.equations.process.network;
   for (int i = 0; i < length(network.inputs); ++i) {
     std::vector<double> values;
-    for (const int run : split.train) values.insert(values.end(), problem.pilot.network_inputs[run][i].begin(), problem.pilot.network_inputs[run][i].end());
-    if (values.empty()) throw DataError(text("The network input '", network.inputs[i], "' is not finite at any sample."));
+    for (const int run : split.train)
+      values.insert(values.end(), problem.pilot.network_inputs[run][i].begin(),
+                    problem.pilot.network_inputs[run][i].end());
+    if (values.empty())
+      throw DataError(text("The network input '", network.inputs[i], "' is not finite at any sample."));
     const std::string& name = network.scalers[network.scalers.size() == 1 ? 0 : i];
     try {
       blank.scalers.push_back(plugin_named(problem.plugins.scalers, name, "scaler").expression(values));
@@ -150,7 +179,9 @@ BootSetup::BootSetup(const Problem& problem, Split runs) : split(std::move(runs)
     Moments scaled;
     for (std::size_t k = 0; k < values.size(); k += values.size() / 500 + 1) {
       const double value = scaler({values[k]})[0];
-      if (!std::isfinite(value)) throw PluginError(text("The scaler '", name, "' gives ", value, " for the value ", values[k], " of the network input '", network.inputs[i], "'."));
+      if (!std::isfinite(value))
+        throw PluginError(text("The scaler '", name, "' gives ", value, " for the value ", values[k],
+                               " of the network input '", network.inputs[i], "'."));
       scaled.add(value);
     }
     input_means.push_back(scaled.mean);
@@ -158,13 +189,15 @@ BootSetup::BootSetup(const Problem& problem, Split runs) : split(std::move(runs)
   }
 
   for (int j = 0; j < length(network.outputs); ++j) {
-    const OutputScale output = scale_output(problem.structure.output_activation, problem.pilot.rates[j], problem.pilot.rate_scales[j]);
+    const OutputScale output = scale_output(problem.structure.output_activation, problem.pilot.rates[j],
+                                            problem.pilot.rate_scales[j]);
     blank.rate_offsets.push_back(output.offset);
     blank.rate_scales.push_back(output.scale);
     output_biases.push_back(output.bias);
   }
   for (const int run : split.valid)
-    if (!std::ranges::binary_search(split.train, run)) blank.unseen_runs.push_back(problem.evidence.runs[run].course.name);
+    if (!std::ranges::binary_search(split.train, run))
+      blank.unseen_runs.push_back(problem.evidence.runs[run].course.name);
 }
 
 void BootSetup::draw_weights(Random& random, Vector& values) const {
@@ -173,7 +206,12 @@ void BootSetup::draw_weights(Random& random, Vector& values) const {
     const int inputs = layer_sizes[l - 1], units = layer_sizes[l];
     const bool last = l + 1 == length(layer_sizes);
     Eigen::Map<Eigen::MatrixXd> layer(weights, units, inputs + 1);
-    for (double& weight : std::span(weights, layer.size())) weight = random.normal() * (last ? knob("GOUT", 0.01) : l == 1 ? knob("GIN", 1) : knob("GMID", 1)) / std::sqrt(std::max(inputs, 1));
+    for (double& weight : std::span(weights, layer.size()))
+      weight = random.normal() *
+               (last     ? knob("GOUT", 0.01)
+                : l == 1 ? knob("GIN", 1)
+                         : knob("GMID", 1)) /
+               std::sqrt(std::max(inputs, 1));
     layer.col(inputs) *= knob("GBIAS", 0) * std::sqrt(inputs);
     if (last) layer.col(inputs) = Eigen::Map<const Vector>(output_biases.data(), units);
     // Whatever range the scaler gives, the first layer starts out unsaturated.

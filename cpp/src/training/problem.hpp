@@ -35,7 +35,7 @@ struct BootSetup {
 
   Split split;
   std::vector<int> layer_sizes;
-  Member blank;  ///< a member that lacks only its fitted numbers
+  Member blank;                                    ///< a member that lacks only its fitted numbers
   std::vector<double> input_means, input_spreads;  ///< of the scaled inputs
   std::vector<double> output_biases;
 };

@@ -8,9 +8,12 @@
 
 namespace hybridfit {
 
-Prediction simulate(const Process& process, const std::vector<Run>& given_runs, const Settings& settings, const Plugins& plugins, const Progress& progress) {
+Prediction simulate(const Process& process, const std::vector<Run>& given_runs, const Settings& settings,
+                    const Plugins& plugins, const Progress& progress) {
   check_settings(settings);
-  if (!process.network.outputs.empty()) throw StudyError("A study with a [network] cannot be simulated as it is: train it, and predict with the model.");
+  if (!process.network.outputs.empty())
+    throw StudyError(
+        "A study with a [network] cannot be simulated as it is: train it, and predict with the model.");
   if (given_runs.empty()) throw DataError("There is no run to simulate.");
   std::vector<Run> runs = given_runs;
   for (Run& run : runs) run.test = false;
@@ -21,27 +24,40 @@ Prediction simulate(const Process& process, const std::vector<Run>& given_runs, 
   plain.error_evaluation = ErrorEvaluation::original;
   const Evidence evidence(equations, runs, plain, plugins, overview);
   const Member member = first_guess(equations, evidence);
-  const Structure structure{.layer_sizes = {}, .scales = scales_by_simulation(equations, evidence, member, settings.integrator)};
-  const Ensemble ensemble({equations.process, structure, settings.integrator, settings.dt, {member}, {}, {},
-                           std::vector<double>(process.states.size()), typical_inputs(evidence.runs)});
+  const Structure structure{.layer_sizes = {},
+                            .scales = scales_by_simulation(equations, evidence, member, settings.integrator)};
+  const Ensemble ensemble({equations.process,
+                           structure,
+                           settings.integrator,
+                           settings.dt,
+                           {member},
+                           {},
+                           {},
+                           std::vector<double>(process.states.size()),
+                           typical_inputs(evidence.runs)});
 
   PreparedRuns prepared{{}, overview.warnings};
   std::vector<Itinerary> itineraries;
   for (const Experiment& run : evidence.runs) prepared.courses.push_back(run.course);
-  for (const Course& course : prepared.courses) itineraries.push_back({&course, route_through_all_rows(course, course.times)});
+  for (const Course& course : prepared.courses)
+    itineraries.push_back({&course, route_through_all_rows(course, course.times)});
   Stepping stepping = stepping_of(settings.integrator, settings.dt);
   stepping.tolerance = 1e-8;
   if (!settings.dt) return predict(ensemble, prepared, stepping, 0, progress);
 
   std::optional<DtAdvice> advice;
-  const auto advise = [&](long, Team& team) { advice = advice_on_dt(ensemble.dynamics[0], member, stepping, itineraries, &team); };
+  const auto advise = [&](long, Team& team) {
+    advice = advice_on_dt(ensemble.dynamics[0], member, stepping, itineraries, &team);
+  };
   parallel_for(1, 1, advise, [&] {
     if (progress) progress(0);
   });
   // Steps of just dt, unless their result would be nonsense.
   const bool hopeless = advice && advice->error > 1;
   if (!hopeless) stepping.tolerance = 0;
-  if (advice) prepared.warnings.push_back(advice->message + (hopeless ? " Shorter steps were taken where they were needed." : ""));
+  if (advice)
+    prepared.warnings.push_back(advice->message +
+                                (hopeless ? " Shorter steps were taken where they were needed." : ""));
   return predict(ensemble, prepared, stepping, 0, progress);
 }
 

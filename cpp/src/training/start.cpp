@@ -13,7 +13,8 @@ namespace {
 
 class StartTrainer {
  public:
-  StartTrainer(const Problem& problem, const BootSetup& boot, StartId id, const Team& team, std::atomic<long>& progress)
+  StartTrainer(const Problem& problem, const BootSetup& boot, StartId id, const Team& team,
+               std::atomic<long>& progress)
       : problem_(problem),
         settings_(problem.settings()),
         boot_(boot),
@@ -31,14 +32,17 @@ class StartTrainer {
     std::optional<Objective> objective;
     const bool differential = settings_.learning == Learning::differential;
     if (differential) {
-      descend(objective.emplace(dynamics_, unknowns_, problem_.pilot.comparisons, boot_.split, &team_), values);
+      descend(objective.emplace(dynamics_, unknowns_, problem_.pilot.comparisons, boot_.split, &team_),
+              values);
       if (!keeper_.kept().empty()) values = keeper_.kept()[0].values;
     }
     if (!differential || settings_.auto_transition) {
       keeper_ = Keeper(settings_.best_models);
       const auto& runs = problem_.evidence.runs;
       reference_.emplace(dynamics_, unknowns_, runs, boot_.split, problem_.final_accuracy(), &team_);
-      descend(objective.emplace(dynamics_, unknowns_, runs, boot_.split, working_accuracy(problem_.equations, settings_.integrator), &team_), values);
+      descend(objective.emplace(dynamics_, unknowns_, runs, boot_.split,
+                                working_accuracy(problem_.equations, settings_.integrator), &team_),
+              values);
       reference_->accuracy = problem_.final_accuracy();
       keeper_.rescore(*reference_);
     }
@@ -46,7 +50,8 @@ class StartTrainer {
 
     Start start{id_.boot, id_.start, iterations_, {}, curve_.points};
     for (const Snapshot& kept : keeper_.kept())
-      start.kept.push_back({kept.step, kept.iteration, kept.errors.train, kept.errors.valid, member_at(kept.values, *objective)});
+      start.kept.push_back({kept.step, kept.iteration, kept.errors.train, kept.errors.valid,
+                            member_at(kept.values, *objective)});
     return start;
   }
 
@@ -56,11 +61,14 @@ class StartTrainer {
     Vector values = first_values(problem_.equations, problem_.evidence, unknowns_, boot_.split);
     boot_.draw_weights(random_, values);
     for (int i = unknowns_.weights; i < unknowns_.shared() && id_.start > 1; ++i)
-      values[i] = unknowns_.transform(i).logarithmic || values[i] == 0 ? random_.normal() : values[i] * std::exp(random_.normal());
+      values[i] = unknowns_.transform(i).logarithmic || values[i] == 0
+                      ? random_.normal()
+                      : values[i] * std::exp(random_.normal());
     return values;
   }
 
-  /// A first guess may blow up. Smaller rates and parameters mostly do not, and failing those, others may not.
+  /// A first guess may blow up. Smaller rates and parameters mostly do not, and failing those, others may
+  /// not.
   bool find_footing(LevenbergMarquardt& optimiser, const Vector& guess) {
     for (int attempt = 0; attempt < 24; ++attempt) {
       Vector values = guess;
@@ -68,7 +76,8 @@ class StartTrainer {
         const double shrink = std::pow(0.5, (attempt + 1) / 2);
         boot_.draw_weights(random_, values);
         for (int j = 0, rates = length(boot_.output_biases); j < rates && attempt % 2; ++j)
-          values[unknowns_.weights - rates + j] -= (1 - shrink) * boot_.blank.rate_offsets[j] / boot_.blank.rate_scales[j];
+          values[unknowns_.weights - rates + j] -=
+              (1 - shrink) * boot_.blank.rate_offsets[j] / boot_.blank.rate_scales[j];
         for (int i = unknowns_.weights; i < unknowns_.shared(); ++i) {
           const double factor = attempt % 2 ? shrink : std::exp(2 * random_.normal());
           values[i] = unknowns_.transform(i).logarithmic ? values[i] + std::log(factor) : values[i] * factor;
@@ -91,13 +100,18 @@ class StartTrainer {
         const bool moved = optimiser.iterate();
         if (moved) {
           const Costs errors = objective.errors(optimiser.costs());
-          if (knob("DEBUG", 0)) std::printf("%ld %ld %.4f %.4f a=%.3g %.3g tol=%g\n", id_.boot, iteration, errors.train, errors.valid, optimiser.decay().strengths()[0], optimiser.decay().strengths()[std::max(unknowns_.weights - 30, 0)], objective.accuracy.stepping.tolerance);
+          if (knob("DEBUG", 0))
+            std::printf("%ld %ld %.4f %.4f a=%.3g %.3g tol=%g\n", id_.boot, iteration, errors.train,
+                        errors.valid, optimiser.decay().strengths()[0],
+                        optimiser.decay().strengths()[std::max(unknowns_.weights - 30, 0)],
+                        objective.accuracy.stepping.tolerance);
           stale = keeper_.offer(step, iteration++, errors, optimiser.values()) ? 0 : stale + 1;
           curve_.add(errors);
           ++iterations_, ++progress_;
         }
         const bool ended = !moved || (*settings_.patience > 0 && stale >= *settings_.patience);
-        if ((ended || iterations_ % static_cast<int>(knob("CHECK", 16)) == 0) && reference_ && sharpen(objective, optimiser)) {
+        if ((ended || iterations_ % static_cast<int>(knob("CHECK", 16)) == 0) && reference_ &&
+            sharpen(objective, optimiser)) {
           stale = 0;
         } else if (ended) {
           break;
@@ -115,7 +129,8 @@ class StartTrainer {
     double last_gap = kInfinity;
     for (bool changed = false;; changed = true) {
       if (accuracy.stepping.tolerance < 1e-9 || !optimiser.refresh()) return false;
-      reference_->accuracy.stepping.tolerance = std::min(kPredictionTolerance, accuracy.stepping.tolerance / 30);
+      reference_->accuracy.stepping.tolerance =
+          std::min(kPredictionTolerance, accuracy.stepping.tolerance / 30);
       const bool finite = std::isfinite(reference_->evaluate(optimiser.values()).train);
       const Eigen::ArrayXd gaps = (objective.residuals() - reference_->residuals()).abs();
       const double gap = finite ? gaps.isFinite().select(gaps, 0).maxCoeff() : kInfinity;
@@ -125,7 +140,8 @@ class StartTrainer {
         if (changed) keeper_.rescore(objective), optimiser.refresh();
         return changed;
       }
-      if (gap > last_gap / 2 && !accuracy.all_rows) {  // shorter steps did not help, so something was stepped over
+      if (gap > last_gap / 2 &&
+          !accuracy.all_rows) {  // shorter steps did not help, so something was stepped over
         accuracy.all_rows = true;
         accuracy.stepping.longest_step = reference_->accuracy.stepping.longest_step;
       } else {
@@ -144,7 +160,8 @@ class StartTrainer {
     member.starts = point.mean_starts;
     if (member.parameters.empty()) return member;
     const Vector errors = standard_errors(objective, values, decay_);
-    for (int p = 0; p < length(member.parameters); ++p) member.parameter_errors.push_back(errors[unknowns_.weights + p] * point.parameter_slopes[p]);
+    for (int p = 0; p < length(member.parameters); ++p)
+      member.parameter_errors.push_back(errors[unknowns_.weights + p] * point.parameter_slopes[p]);
     return member;
   }
 
@@ -166,7 +183,8 @@ class StartTrainer {
 
 }  // namespace
 
-Start train_start(const Problem& problem, const BootSetup& boot, StartId id, const Team& team, std::atomic<long>& progress) {
+Start train_start(const Problem& problem, const BootSetup& boot, StartId id, const Team& team,
+                  std::atomic<long>& progress) {
   return StartTrainer(problem, boot, id, team, progress).train();
 }
 

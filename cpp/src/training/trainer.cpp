@@ -9,15 +9,18 @@
 
 namespace hybridfit {
 
-Trainer::Trainer(const Process& process, const std::vector<Run>& runs, const Settings& settings, Plugins plugins)
+Trainer::Trainer(const Process& process, const std::vector<Run>& runs, const Settings& settings,
+                 Plugins plugins)
     : problem_(std::make_shared<const Problem>(process, runs, settings, std::move(plugins))) {}
 
 const Overview& Trainer::overview() const { return problem_->overview; }
 
-void Trainer::run(const std::vector<StartId>& starts, int threads, const std::function<void(Start)>& finished, const Progress& progress) const {
+void Trainer::run(const std::vector<StartId>& starts, int threads, const std::function<void(Start)>& finished,
+                  const Progress& progress) const {
   std::map<long, BootSetup> boots;
   for (const StartId& id : starts) {
-    if (id.boot < 1 || id.boot > length(problem_->boots) || id.start < 1) throw StudyError(text("There is no start ", id.start, " of boot ", id.boot, "."));
+    if (id.boot < 1 || id.boot > length(problem_->boots) || id.start < 1)
+      throw StudyError(text("There is no start ", id.start, " of boot ", id.boot, "."));
     if (!boots.contains(id.boot)) boots.emplace(id.boot, BootSetup(*problem_, problem_->boots[id.boot - 1]));
   }
 
@@ -66,7 +69,8 @@ std::vector<Member> best_of_each_boot(const std::vector<Start>& starts) {
     const Start*& of_boot = best[start.boot];
     if (!of_boot || rank(&start) < rank(of_boot)) of_boot = &start;
   }
-  if (best.empty()) throw TrainingError("Every start diverged. Check the equations, and the starts of the parameters.");
+  if (best.empty())
+    throw TrainingError("Every start diverged. Check the equations, and the starts of the parameters.");
   std::vector<Member> members;
   for (const auto& entry : best) members.push_back(entry.second->kept[0].member);
   return members;
@@ -75,18 +79,28 @@ std::vector<Member> best_of_each_boot(const std::vector<Start>& starts) {
 Model Trainer::assemble(std::vector<Member> members, std::vector<std::string>& warnings) const {
   const Problem& problem = *problem_;
   const Settings& settings = problem.settings();
-  const auto ensemble = std::make_shared<Ensemble>(ModelData{problem.equations.process, problem.structure, settings.integrator, settings.dt,
-                                                             std::move(members), {}, {}, std::vector<double>(problem.equations.state_count()),
-                                                             typical_inputs(problem.evidence.runs)});
+  const auto ensemble =
+      std::make_shared<Ensemble>(ModelData{problem.equations.process,
+                                           problem.structure,
+                                           settings.integrator,
+                                           settings.dt,
+                                           std::move(members),
+                                           {},
+                                           {},
+                                           std::vector<double>(problem.equations.state_count()),
+                                           typical_inputs(problem.evidence.runs)});
   const Review review(*ensemble, problem.evidence);
   ensemble->data.bands = review.bands();
   ensemble->data.typical_states = review.typical_states();
-  if (problem.plugins.clustering) ensemble->data.domain = find_domain(review.network_inputs(), *problem.plugins.clustering, settings.threshold, settings.seed);
+  if (problem.plugins.clustering)
+    ensemble->data.domain =
+        find_domain(review.network_inputs(), *problem.plugins.clustering, settings.threshold, settings.seed);
   for (const std::string& warning : review.warnings()) warnings.push_back(warning);
   return Model(ensemble);
 }
 
-Model Model::with_members(std::vector<Member> members, const std::vector<Run>& runs, const Plugins& plugins) const {
+Model Model::with_members(std::vector<Member> members, const std::vector<Run>& runs,
+                          const Plugins& plugins) const {
   ModelData data = ensemble_->data;
   data.members = std::move(members);
   const auto ensemble = std::make_shared<Ensemble>(std::move(data));
