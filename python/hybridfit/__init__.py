@@ -1,5 +1,6 @@
 """Hybrid process models: mass balances with a small neural network for the unknown rates."""
 
+import hybridfit_standard  # noqa: F401  (every study needs it, so the first one should not wait for it)
 from hybridfit import plugins
 from hybridfit._check import Check
 from hybridfit._checkpoint import Checkpoint, Interrupted

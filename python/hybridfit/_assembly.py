@@ -1,18 +1,20 @@
-"""From finished starts to the default ensemble and its score on the test runs."""
+"""From a campaign's starts to its result: the default ensemble, scored on the test runs."""
 
-from hybridfit._checkpoint import Start
+from hybridfit._campaign import Campaign
 from hybridfit._errors import DataError, TrainingError
 from hybridfit._model import Model
 from hybridfit._new_data import Reading
-from hybridfit._prediction import Scores, scores
+from hybridfit._notices import warn
+from hybridfit._prediction import scores
 from hybridfit._problem import Problem
+from hybridfit._result import Result
+from hybridfit._search import Search
 from hybridfit._starts import best_of_each_boot
+from hybridfit._tables import StudyTables, as_plain
 
 
-def assemble(
-    problem: Problem, starts: list[Start], reading: Reading, threads: int
-) -> tuple[Model, Scores, list[str]]:
-    """The model, its test scores, and what the user should know."""
+def trained(campaign: Campaign, problem: Problem, tables: StudyTables, network: str = "") -> Result:
+    starts = campaign.finish(problem, network)
     members = [kept["member"] for kept in best_of_each_boot(starts).values()]
     if not members:
         raise TrainingError(
@@ -20,17 +22,39 @@ def assemble(
             "if training.dt is set, leave it out."
         )
     core, warnings = problem.trainer.assemble(members)
-    model = Model(core, reading)
     if failed := sum(not start["kept"] for start in starts):
         warnings.insert(0, f"{failed} of {len(starts)} starts diverged and are left out.")
-    runs = [run for run in problem.dataset.runs if run.test]
+    model = Model(core, Reading.after(tables.data, problem.dataset))
+    result = Result(
+        model, problem.dataset, campaign.checkpoint, as_plain(tables), problem.overview, network=network
+    )
+    warnings += _score_test_runs(result, tables.training.threads)
+    result.warnings = list(dict.fromkeys(problem.warnings + warnings))
+    warn(text for text in result.warnings if text not in problem.warnings)
+    return result
+
+
+def searched(campaign: Campaign, base: Problem, tables: StudyTables) -> Result:
+    search = Search(base, campaign)
+    shape = search.run()
+    problem = search.problem(shape)
+    warn(text for text in problem.warnings if text not in base.warnings)
+    result = trained(campaign, problem, tables, str(shape))
+    result.candidates = search.table()
+    result.study["network"] |= shape.keys()
+    result.study["training"] = result.study.get("training", {}) | search.splits
+    return result
+
+
+def _score_test_runs(result: Result, threads: int) -> list[str]:
+    """Fills in `result.test`, and returns what the user should know."""
+    runs, outputs = [run for run in result.dataset.runs if run.test], result.overview["outputs"]
     if not runs:
-        return model, {}, warnings
-    outputs = problem.overview["outputs"]
+        return []
     try:
-        prediction = model._predict(runs, threads)
+        prediction = result.model._predict(runs, threads)
     except (DataError, TrainingError) as error:  # a test run must not cost the user the model
-        unscored: Scores = {name: {"rmse": None, "r2": None, "samples": 0} for name in outputs}
-        return model, unscored, [*warnings, f"The test runs could not be predicted: {error}"]
-    news = [text for text in prediction["warnings"] if text not in problem.warnings + warnings]
-    return model, scores(prediction, runs, outputs), warnings + news
+        result.test = {name: {"rmse": None, "r2": None, "samples": 0} for name in outputs}
+        return [f"The test runs could not be predicted: {error}"]
+    result.test = scores(prediction, runs, outputs)
+    return prediction["warnings"]

@@ -14,6 +14,7 @@ from hybridfit._files import WriteError
 from hybridfit._folder import JOURNAL, clear
 from hybridfit._notices import progress_bar, warn
 from hybridfit._problem import Problem, start_ids
+from hybridfit._result import Result, write_files
 
 
 class Campaign:
@@ -23,34 +24,37 @@ class Campaign:
         self._threads, self._progress = threads, progress
         self._cluster: Cluster | None = None
 
-    def _begin(self, out: Path | None, resume: bool | Checkpoint) -> None:
+    def begin(self, out: Path | None, resume: bool | Checkpoint, unfinished: Checkpoint | None) -> None:
         """Take up finished starts, and make sure that the folder can be written before any work is done."""
         fingerprint = self.checkpoint.fingerprint
-        if isinstance(resume, Checkpoint):
-            resume.require(fingerprint, "the training")
-            self.checkpoint.starts = {network: dict(starts) for network, starts in resume.starts.items()}
-        elif resume and out is None:
-            raise StudyError("There is nothing to resume. Give out=, the folder of the interrupted training.")
-        if out is None:
-            return
-        self.journal = Journal(out / JOURNAL, fingerprint)
-        if resume is True and self.journal.exists():
+        self.journal = Journal(out / JOURNAL, fingerprint) if out else None
+        if resume is True and self.journal and self.journal.exists():
             self.checkpoint = Journal.read(self.journal.path)
             self.checkpoint.require(fingerprint, str(out))
             return
-        if resume is True:
+        earlier = unfinished if resume is True else resume
+        if isinstance(earlier, Checkpoint):
+            earlier.require(fingerprint, "the training")
+            self.checkpoint.starts = {network: dict(starts) for network, starts in earlier.starts.items()}
+        elif resume is True and out:
             warn([f"{out} holds no finished starts, so the training begins anew."])
-        clear(out)
-        self.journal.write(self.checkpoint)
+        elif resume:
+            raise StudyError("There is nothing to resume. Give resume=True and out=, the results folder.")
+        if self.journal:
+            clear(self.journal.path.parent)
+            self.journal.write(self.checkpoint)
+
+    def save(self, result: Result) -> None:
+        if self.journal and self.journal.is_intact():
+            write_files(result, self.journal.path.parent)
+        elif self.journal:
+            result.save(self.journal.path.parent)
 
     @contextmanager
-    def running(
-        self, problem: Problem, out: Path | None, resume: bool | Checkpoint, executor: Any
-    ) -> Iterator[None]:
+    def running(self, problem: Problem, executor: Any) -> Iterator[None]:
         """Whatever stops the work inside says how to go on."""
         try:
             with cluster_on(executor, problem.dataset.runs, self._threads) as self._cluster:
-                self._begin(out, resume)
                 yield
         except KeyboardInterrupt:
             place = f" in {self.journal.path.parent}" if self.journal else ""

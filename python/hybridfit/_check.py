@@ -1,5 +1,6 @@
 """What was understood of a study and its data, before any training."""
 
+import json
 from dataclasses import dataclass
 
 import pandas as pd
@@ -37,7 +38,9 @@ class Check:
     def __repr__(self) -> str:
         overview = self.overview
         spreads = zip(overview["outputs"], overview["spreads"], strict=True)
-        settings = (f"{key} = {value}" for key, value in overview["settings"].items() if value is not None)
+        settings = (
+            f"{key} = {json.dumps(value)}" for key, value in overview["settings"].items() if value is not None
+        )
         lines = [
             self.runs.to_string(index=False, float_format="{:.6g}".format),
             "",

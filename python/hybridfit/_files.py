@@ -19,6 +19,10 @@ class WriteError(HybridFitError):
     """A file or folder cannot be written."""
 
 
+def as_path(file: StrPath) -> Path:
+    return Path(os.path.expanduser(file))  # noqa: PTH111  (Path.expanduser raises on a name like ~old.toml)
+
+
 @contextmanager
 def writing(path: Path) -> Iterator[None]:
     """Turn the system's refusal into a message that names the path."""
@@ -45,7 +49,7 @@ def reading(path: Path) -> Iterator[None]:
 @contextmanager
 def replacing(file: StrPath) -> Iterator[BinaryIO]:
     """A stream whose content takes the file's place only once all of it is on the disk."""
-    path = Path(file).expanduser()
+    path = as_path(file)
     with writing(path):
         if path.exists() and not path.is_file():  # a pipe or a device must not be replaced
             with path.open("wb") as stream:

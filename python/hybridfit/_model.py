@@ -2,16 +2,17 @@
 
 import json
 import math
+import os
 from collections.abc import Sequence
 from functools import cached_property
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
 
 from hybridfit import _core
 from hybridfit._errors import ModelError, PluginError, StudyError
-from hybridfit._files import StrPath, reading, write_text
+from hybridfit._files import StrPath, as_path, reading, write_text
+from hybridfit._folder import MODEL
 from hybridfit._new_data import Reading
 from hybridfit._notices import Progress, progress_bar, warn
 from hybridfit._prediction import prediction_table
@@ -133,9 +134,9 @@ class Model:
 
 def load(file: StrPath) -> Model:
     """Read a model file, or the default model of a results folder."""
-    path = Path(file).expanduser()
-    with reading(path):
-        path = path / "model.json" if path.is_dir() else path
+    path = as_path(file)
+    if os.path.isdir(path):  # noqa: PTH112  (Path.is_dir raises where access is denied)
+        path /= MODEL
     with reading(path):
         try:
             return _from_json(path.read_text(encoding="utf-8-sig"))

@@ -15,7 +15,7 @@ from hybridfit import _core, _folder
 from hybridfit._checkpoint import FORMAT, Checkpoint, Journal, Start, require_format
 from hybridfit._csv import save_csv
 from hybridfit._errors import ModelError, StudyError
-from hybridfit._files import StrPath, reading, write_text
+from hybridfit._files import StrPath, as_path, reading, write_text
 from hybridfit._model import Model, load
 from hybridfit._prediction import Scores
 from hybridfit._problem import Overview, start_ids
@@ -41,10 +41,11 @@ class Result:
     """The study's tables, with overrides and the network that a search chose."""
     overview: Overview
     """What the core understood and chose: settings, runs, outputs, boots."""
-    warnings: list[str]
+    warnings: list[str] = field(default_factory=list)
     test: Scores = field(default_factory=dict)
     """For each output, the `rmse` and `r2` of the model on the test runs."""
     network: str = ""
+    """After a search, the name of the chosen network."""
     candidates: list[dict[str, Any]] = field(default_factory=list)
 
     @cached_property
@@ -123,7 +124,7 @@ class Result:
 
     def save(self, folder: StrPath) -> None:
         """Write the results folder. An earlier result there moves into a sub-folder."""
-        path = Path(folder).expanduser()
+        path = as_path(folder)
         _folder.clear(path)
         Journal(path / _folder.JOURNAL, self.checkpoint.fingerprint).write(self.checkpoint)
         write_files(self, path)
@@ -152,7 +153,7 @@ def write_files(result: Result, folder: Path) -> None:
 
 def load_result(folder: StrPath) -> Result:
     """Read a results folder. It needs neither the study nor the data files."""
-    path = Path(folder).expanduser()
+    path = as_path(folder)
     with reading(path / _folder.RECORD):
         if not (path / _folder.RECORD).is_file():
             unfinished = (path / _folder.JOURNAL).is_file()

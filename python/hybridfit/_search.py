@@ -15,7 +15,8 @@ UNITS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64)
 LAYERS = (1, 2, 3, 4)
 ACTIVATIONS = ("Tanh", "SoftPlus")  # a bounded and an unbounded shape; Sigm is a rescaled Tanh
 _PATIENCE = 2  # sizes in a row that bring nothing
-_GAIN = 0.99  # a smaller improvement is not worth growing for
+_LEAST_GAIN = 0.01  # of the error: less is not worth growing for
+_RESOLUTION = 0.001  # of sigma: without it, data with no noise would reward growth forever
 
 
 class Shape(NamedTuple):
@@ -69,6 +70,8 @@ class Search:
     def __init__(self, base: Problem, campaign: Campaign) -> None:
         self._base, self._campaign = base, campaign
         self._trials: dict[Shape, Trial] = {}
+        # Fixed, as the core might otherwise choose them by the size of each network.
+        self.splits = {key: base.overview["settings"][key] for key in ("boots", "ratio")}
 
     def run(self) -> Shape:
         own = self._base.process["network"]
@@ -80,7 +83,7 @@ class Search:
         for layers in LAYERS[1:]:
             narrower = max(units for units in UNITS if units <= max(best.hidden_units / 2, 2))
             deeper = self._widen(Shape(layers, narrower, activation))
-            if not self._error(deeper) < _GAIN * self._error(best):
+            if not self._improves(deeper, best):
                 break
             best = deeper
         for other in ACTIVATIONS:
@@ -90,11 +93,9 @@ class Search:
         return choose(self._trials.values()).shape
 
     def problem(self, shape: Shape) -> Problem:
-        """The splits are fixed, as the core would otherwise choose them by the size of the network."""
         base = self._base
         process = base.process | {"network": base.process["network"] | shape.keys()}
-        splits = {key: base.overview["settings"][key] for key in ("boots", "ratio")}
-        return Problem(process, base.settings | splits, base.dataset, base.clustering)
+        return Problem(process, base.settings | self.splits, base.dataset, base.clustering)
 
     def table(self) -> list[dict[str, Any]]:
         chosen = choose(self._trials.values())
@@ -115,12 +116,15 @@ class Search:
         best, idle = first, 0
         for units in UNITS[UNITS.index(first.hidden_units) + 1 :]:
             shape = first._replace(hidden_units=units)
-            idle = 0 if self._error(shape) < _GAIN * self._error(best) else idle + 1
+            idle = 0 if self._improves(shape, best) else idle + 1
             best = min(best, shape, key=self._error)
             # A layer with fewer units than rates is a bottleneck, and a plateau there says nothing.
             if idle >= _PATIENCE and units >= len(self._base.process["network"]["outputs"]):
                 break
         return best
+
+    def _improves(self, shape: Shape, best: Shape) -> bool:
+        return self._error(shape) < (1 - _LEAST_GAIN) * self._error(best) - _RESOLUTION
 
     def _error(self, shape: Shape) -> float:
         if shape not in self._trials:

@@ -9,20 +9,18 @@ from typing import Any, Self
 import pandas as pd
 
 from hybridfit import _core
-from hybridfit._assembly import assemble
+from hybridfit._assembly import searched, trained
 from hybridfit._campaign import Campaign
 from hybridfit._check import Check
 from hybridfit._checkpoint import Checkpoint
 from hybridfit._errors import StudyError
-from hybridfit._files import StrPath
-from hybridfit._new_data import Reading
+from hybridfit._files import StrPath, as_path
 from hybridfit._notices import warn
 from hybridfit._prediction import prediction_table
 from hybridfit._problem import Problem
 from hybridfit._process import Process, plugins_for, process_of, settings_of, wanted_by, with_run_constants
 from hybridfit._reading import Data, Dataset, read_runs
-from hybridfit._result import Result, write_files
-from hybridfit._search import Search
+from hybridfit._result import Result
 from hybridfit._study_file import overridden, read_toml, validated
 from hybridfit._tables import StudyTables, as_plain
 
@@ -50,7 +48,7 @@ class Study:
     def load(cls, file: StrPath, overrides: Mapping[str, Any] | None = None) -> Self:
         """`overrides` replaces values by their dotted keys, as in `{"network.hidden_units": 8}`."""
         study = cls()
-        study._file = path = Path(file).expanduser()
+        study._file = path = as_path(file)
         tables = read_toml(path)
         study._folder = path.parent.absolute()
         with study._naming_the_file():
@@ -135,39 +133,14 @@ class Study:
         search: bool,
     ) -> Result:
         problem = self._problem(tables, data)
-        folder = None if out is None else Path(out).expanduser().absolute()
-        if resume is True and folder is None and self._unfinished is not None:
-            resume = self._unfinished
+        folder = None if out is None else as_path(out).absolute()
         fingerprint = {"the command": "search" if search else "train"} | problem.fingerprint()
         campaign = Campaign(fingerprint, tables.training.threads, progress)
-        with campaign.running(problem, folder, resume, executor):
+        with campaign.running(problem, executor):
+            campaign.begin(folder, resume, self._unfinished)
             self._unfinished = campaign.checkpoint
-            study, network, candidates = as_plain(tables), "", []
-            if search:
-                sizes = Search(problem, campaign)
-                shape = sizes.run()
-                problem, network, candidates = sizes.problem(shape), str(shape), sizes.table()
-                study["network"] |= shape.keys()
-            reading = Reading.after(tables.data, problem.dataset)
-            starts = campaign.finish(problem, network)
-            model, test, warnings = assemble(problem, starts, reading, tables.training.threads)
-            warn(warnings)
-            warnings = problem.warnings + warnings
-            result = Result(
-                model,
-                problem.dataset,
-                campaign.checkpoint,
-                study,
-                problem.overview,
-                warnings,
-                test,
-                network,
-                candidates,
-            )
-            if folder and campaign.journal and campaign.journal.is_intact():
-                write_files(result, folder)
-            elif folder:
-                result.save(folder)
+            result = (searched if search else trained)(campaign, problem, tables)
+            campaign.save(result)
         self._unfinished = None
         return result
 

@@ -111,7 +111,7 @@ class Training(Table):
     learning: Annotated[Literal["sensitivity", "differential"], AnyCase] | None = None
     auto_transition: bool | None = None
     error_evaluation: Annotated[Literal["original", "interpolated"], AnyCase] | None = None
-    integrator: Annotated[Literal["auto", "rk4", "implicit"], AnyCase] | None = None
+    integrator: Annotated[Literal["auto", "automatic", "rk4", "implicit"], AnyCase] | None = None
     dt: Number | None = None
     boots: Count | None = None
     ratio: Number | None = None
