@@ -131,9 +131,7 @@ def cluster_on(executor: Any, runs: list[Run], threads: int) -> Iterator[Cluster
         cluster = Cluster(executor, runs, threads)
     else:
         kind = type(executor).__name__
-        raise StudyError(
-            f"'executor' should be a Dask client or a concurrent.futures executor, not a {kind}."
-        )
+        raise StudyError(f"'executor' should be a Dask client or a concurrent.futures executor, not {kind}.")
     try:
         yield cluster
     finally:

@@ -50,7 +50,7 @@ class Model:
         with progress_bar("Predicting", len(dataset.runs), progress) as show:
             prediction = self._predict(dataset.runs, threads, show)
         warn(prediction["warnings"])
-        return prediction_table(prediction, dataset, self._reading.data.time_unit)
+        return prediction_table(prediction, dataset, self._reading.data.time_unit, data)
 
     def save(self, file: StrPath) -> None:
         write_text(file, self.to_json())

@@ -8,13 +8,16 @@ import pandas as pd
 
 from hybridfit import _core
 from hybridfit._errors import DataError
-from hybridfit._reading import Dataset, Run
+from hybridfit._reading import Data, Dataset, Run
 from hybridfit._reading._clocks import MICROSECONDS
 
 Scores = dict[str, dict[str, float | None]]
 
 
-def prediction_table(prediction: "_core.Prediction", dataset: Dataset, time_unit: str | None) -> pd.DataFrame:
+def prediction_table(
+    prediction: "_core.Prediction", dataset: Dataset, time_unit: str | None, data: Data | None
+) -> pd.DataFrame:
+    """`data` is what the dataset was read from. Runs that a DataFrame numbers keep their numbers."""
     rows = prediction["rows"]
     values: dict[str, Any] = dict(prediction["columns"])
     if prediction["in_domain"] is not None:
@@ -22,12 +25,15 @@ def prediction_table(prediction: "_core.Prediction", dataset: Dataset, time_unit
     for name in (dataset.run_column, dataset.time_column):
         if name in values:
             raise DataError(f"The column '{name}' of the data has the name of a predicted column. Rename it.")
-    runs = pd.Index([run.name for run in dataset.runs]).repeat(rows)
+    runs = pd.Index([run.name for run in dataset.runs])
+    given = data.get(dataset.run_column) if isinstance(data, pd.DataFrame) else None
+    if isinstance(given, pd.Series) and given.dtype.kind in "iu":
+        runs = runs.astype(given.dtype)
     times: Any = prediction["times"]
     if time_unit and all(run.origin for run in dataset.runs):
         origins = pd.DatetimeIndex([run.origin for run in dataset.runs]).repeat(rows)
         times = origins + np.rint(times * MICROSECONDS[time_unit]).astype("timedelta64[us]")
-    return pd.DataFrame({dataset.run_column: runs, dataset.time_column: times, **values})
+    return pd.DataFrame({dataset.run_column: runs.repeat(rows), dataset.time_column: times, **values})
 
 
 def paired(

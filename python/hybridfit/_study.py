@@ -37,7 +37,7 @@ class Study:
         self._file: Path | None = None
         self._folder = Path.cwd()
         self._unfinished: Checkpoint | None = None
-        settings = dict(data) if isinstance(data, Mapping) else {} if data is None else {"files": data}
+        settings = _data_table(data)
         self._frames: dict[str, Any] = {
             key: settings.pop(key) for key in ("files", "run_table") if _has_frame(settings.get(key))
         }
@@ -114,7 +114,7 @@ class Study:
             settings = json.dumps(settings_of(tables))
             prediction = _core.simulate(json.dumps(process), dataset.runs, settings, plugins_for(process))
         warn(prediction["warnings"])
-        return prediction_table(prediction, dataset, tables.data.time_unit)
+        return prediction_table(prediction, dataset, tables.data.time_unit, self._source(data))
 
     def __repr__(self) -> str:
         source = f" {self._file}" if self._file else ""
@@ -151,13 +151,16 @@ class Study:
         checked = validated({"training": {**given, **training}})
         return self._tables.model_copy(update={"training": checked.training})
 
+    def _source(self, data: Data | None) -> Data | None:
+        return self._frames.get("files") if data is None else data
+
     def _read(self, tables: StudyTables, data: Data | None, *, training: bool) -> tuple[Process, Dataset]:
         process = process_of(tables)
         dataset = read_runs(
             tables.data,
             wanted_by(process, training=training),
             folder=self._folder,
-            data=self._frames.get("files") if data is None else data,
+            data=self._source(data),
             run_table=self._frames.get("run_table"),
         )
         return with_run_constants(process, dataset.constants), dataset
@@ -178,6 +181,14 @@ class Study:
             if self._file is None:
                 raise
             raise StudyError(f"{self._file}: {error}") from None
+
+
+def _data_table(data: Mapping[str, Any] | Data | None) -> dict[str, Any]:
+    if data is None or isinstance(data, Mapping):
+        return dict(data or {})
+    # A bare DataFrame comes with no keys to name its columns, so the usual names count.
+    headers = [str(header).casefold() for header in data.columns] if isinstance(data, pd.DataFrame) else []
+    return {"files": data} | {key: key for key in ("run", "time") if key in headers}
 
 
 def _has_frame(value: object) -> bool:

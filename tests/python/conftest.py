@@ -72,8 +72,13 @@ def growth_file(tmp_path, growth_runs):
 
 
 @pytest.fixture(scope="session")
-def growth_result(tmp_path_factory, growth_runs):
-    return hf.Study.load(write_study(tmp_path_factory.mktemp("growth"), GROWTH_STUDY, growth_runs)).train()
+def shared_growth_file(tmp_path_factory, growth_runs):
+    return write_study(tmp_path_factory.mktemp("growth"), GROWTH_STUDY, growth_runs)
+
+
+@pytest.fixture(scope="session")
+def growth_result(shared_growth_file):
+    return hf.Study.load(shared_growth_file).train()
 
 
 @pytest.fixture

@@ -61,13 +61,12 @@ def study(growth_file):
     return hf.Study.load(growth_file, LONG)
 
 
-@pytest.fixture
-def expected(study, tmp_path, _cache={}):  # noqa: B006
+@pytest.fixture(scope="module")
+def expected(shared_growth_file, tmp_path_factory):
     """models.csv of the long campaign on one thread."""
-    if not _cache:
-        study.train(threads=1, out=tmp_path / "serial")
-        _cache["csv"] = (tmp_path / "serial" / "models.csv").read_bytes()
-    return _cache["csv"]
+    folder = tmp_path_factory.mktemp("serial")
+    hf.Study.load(shared_growth_file, LONG).train(threads=1, out=folder)
+    return (folder / "models.csv").read_bytes()
 
 
 @pytest.fixture
@@ -95,6 +94,11 @@ def test_two_threads(study, out, expected):
 def test_dask_from_the_command_line(command, growth_file, client, out, expected):
     command(*training_command(growth_file, out, LONG), "--scheduler", client.scheduler.address)
     assert (out / "models.csv").read_bytes() == expected
+
+
+def test_a_search_on_dask_is_the_same(growth_file, client):
+    study = hf.Study.load(growth_file, {"training.starts": 1, "training.iterations": 10})
+    assert study.search(executor=client).search.equals(study.search().search)
 
 
 @posix

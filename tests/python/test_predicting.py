@@ -20,6 +20,11 @@ def test_the_table_has_the_documented_columns(growth_runs, growth_result):
     assert table[["run", "time"]].equals(growth_runs[["run", "time"]])
 
 
+def test_numbered_runs_can_be_joined_to_their_prediction(growth_runs, growth_result):
+    numbered = growth_runs.assign(run=growth_runs["run"].str[1:].astype(int))
+    assert len(numbered.merge(growth_result.model.predict(numbered), on=["run", "time"])) == len(numbered)
+
+
 def test_a_saved_model_predicts_the_same_from_the_starting_row_alone(tmp_path, growth_runs, growth_result):
     growth_result.model.save(tmp_path / "new" / "model.json")
     sparse = growth_runs.assign(X=growth_runs["X"].where(growth_runs["time"] == 0))

@@ -64,6 +64,11 @@ def test_a_study_in_code_trains_like_its_file(growth_runs, growth_result):
     pd.testing.assert_frame_equal(models, growth_result.models, rtol=1e-6)
 
 
+def test_a_bare_data_frame_needs_no_settings(decay_runs):
+    study = hf.Study(data=decay_runs, parameters={"k": 0.5}, states={"y": "-k * y"})
+    assert study.check().runs["run"].tolist() == ["A", "B"]
+
+
 def test_a_study_finds_its_files_after_a_change_of_folder(growth_file, monkeypatch):
     monkeypatch.chdir(growth_file.parent)
     study = hf.Study.load("study.toml")

@@ -12,7 +12,7 @@ Floats = NDArray[np.float64]
 def spread(rng: np.random.Generator, low: float, high: float, designed: int, further: int) -> Floats:
     """The designed runs cover the range evenly, in random order. The further ones lie well inside it."""
     shares = np.concatenate([rng.permutation(np.linspace(0, 1, designed)), rng.uniform(0.3, 0.7, further)])
-    return np.interp(shares, [0, 1], [low, high])
+    return np.asarray(low + (high - low) * shares)
 
 
 def advance(slopes: Callable[[Floats], Floats], states: Floats, duration: float, steps: int) -> Floats:
