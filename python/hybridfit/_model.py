@@ -5,7 +5,7 @@ import math
 import os
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pandas as pd
 
@@ -19,6 +19,9 @@ from hybridfit._prediction import prediction_table
 from hybridfit._process import Process, names
 from hybridfit._reading import Data, Run
 from hybridfit.plugins import default_registry
+
+if TYPE_CHECKING:
+    from hybridfit._report._plots import ModelPlots
 
 
 class Estimate(NamedTuple):
@@ -102,6 +105,18 @@ class Model:
             )
             for each in self._description["parameters"]
         }
+
+    @property
+    def plot(self) -> "ModelPlots":
+        """Figures of the model, as in `model.plot.rates()` or `model.plot.runs(data)`."""
+        from hybridfit._report._plots import ModelPlots
+
+        return ModelPlots(self)
+
+    def _repr_html_(self) -> str:
+        from hybridfit._report._html import model_html
+
+        return model_html(self)
 
     def __repr__(self) -> str:
         return f"<Model of {', '.join(self.outputs)}: {self.members} member{'s' * (self.members != 1)}>"

@@ -55,10 +55,10 @@ def paired(
 
 def scores(prediction: "_core.Prediction", runs: Sequence[Run], outputs: Iterable[str]) -> Scores:
     """RMSE and R² of each output. None stands for a figure that the samples do not define."""
-    return {output: _score(*paired(prediction, runs, output)) for output in outputs}
+    return {output: score(*paired(prediction, runs, output)) for output in outputs}
 
 
-def _score(measured: "_core.Floats", predicted: "_core.Floats") -> dict[str, float | None]:
+def score(measured: "_core.Floats", predicted: "_core.Floats") -> dict[str, float | None]:
     if not len(measured) or not np.isfinite(predicted).all():
         return {"rmse": None, "r2": None, "samples": len(measured)}
     mean_square = float(np.mean((predicted - measured) ** 2))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from numbers import Integral
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -22,6 +22,9 @@ from hybridfit._problem import Overview, start_ids
 from hybridfit._reading import Dataset
 from hybridfit._starts import best_of_each_boot, error_of
 from hybridfit._version import __version__
+
+if TYPE_CHECKING:
+    from hybridfit._report._plots import ResultPlots
 
 _ERRORS = ["train_error", "valid_error"]
 _RECORDED = ("study", "overview", "warnings", "test", "network", "candidates")
@@ -129,6 +132,22 @@ class Result:
         Journal(path / _folder.JOURNAL, self.checkpoint.fingerprint).write(self.checkpoint)
         write_files(self, path)
 
+    def report(self, file: StrPath) -> None:
+        """Write the report, one HTML file that works offline."""
+        _write_report(self, file, in_folder=False)
+
+    @property
+    def plot(self) -> "ResultPlots":
+        """The report's figures, as in `result.plot.runs()`."""
+        from hybridfit._report._plots import ResultPlots
+
+        return ResultPlots(self)
+
+    def _repr_html_(self) -> str:
+        from hybridfit._report._html import result_html
+
+        return result_html(self)
+
     def __repr__(self) -> str:
         summary = self.summary
         errors = ", ".join(f"{name} {error_of(summary, name):.3g}" for name in _ERRORS)
@@ -149,6 +168,7 @@ def write_files(result: Result, folder: Path) -> None:
     _folder.save_runs(result.dataset, folder / _folder.RUNS)
     record = {"format": FORMAT} | {name: getattr(result, name) for name in _RECORDED}
     write_text(folder / _folder.RECORD, json.dumps(record))
+    _write_report(result, folder / _folder.REPORT, in_folder=True)  # last, as the result is whole without it
 
 
 def load_result(folder: StrPath) -> Result:
@@ -170,6 +190,12 @@ def load_result(folder: StrPath) -> Result:
     with reading(path / _folder.JOURNAL):
         _ = result.starts  # a start that is missing would shift the ids of the models
     return result
+
+
+def _write_report(result: Result, file: StrPath, *, in_folder: bool) -> None:
+    from hybridfit._report._page import page
+
+    write_text(file, page(result, in_folder=in_folder))
 
 
 def _errors(entry: dict[str, Any]) -> list[float]:

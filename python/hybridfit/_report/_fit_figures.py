@@ -1,0 +1,151 @@
+"""Figures that compare predictions with samples."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from hybridfit._report._forecast import NEW, TEST, TRAINING, VALIDATION, Floats, Forecast, Pairs, Track
+from hybridfit._report._grid import (
+    BLUE,
+    GREEN,
+    GREY,
+    INK,
+    ORANGE,
+    Figure,
+    Panel,
+    Trace,
+    band,
+    columns_for,
+    dots,
+    evenly,
+    grid,
+    labelled,
+    line,
+    literal,
+    outline,
+    spans_outside,
+)
+
+_MARKS = {
+    TRAINING: (BLUE, "circle"),
+    VALIDATION: (ORANGE, "x"),
+    TEST: (GREEN, "diamond"),
+    NEW: (GREEN, "diamond"),
+}
+_CURVE_POINTS = 100_000  # over all runs and outputs, to keep the page light
+_DOTS = 4000  # of one role in one figure
+
+
+def run_panels(forecast: Forecast, tracks: Sequence[Track], outputs: Sequence[str]) -> list[list[Panel]]:
+    """For each run, a panel for each output."""
+    points = int(np.clip(_CURVE_POINTS / max(len(tracks) * len(outputs), 1), 40, 160))
+    time = literal(forecast.time_label, 30)
+    return [
+        [_run_panel(track, output, forecast.label(output), time, 3 * points) for output in outputs]
+        for track in forecast.smooth(tracks, points)
+    ]
+
+
+def side_by_side(groups: Sequence[Sequence[Panel]]) -> Figure:
+    """Each group of panels on a row of its own, unless they are very few or very many."""
+    panels = [panel for group in groups for panel in group]
+    columns = columns_for(len(groups[0])) if len(groups[0]) > 2 else min(4, len(panels))
+    return grid(panels, columns, height=160 if len(panels) > 4 else 240)
+
+
+def run_title(track: Track) -> str:
+    return track.run.name + " (test)" * (track.role == TEST)
+
+
+def parity(forecast: Forecast) -> Figure:
+    panels = []
+    for output in forecast.model.outputs:
+        traces = _clouds(forecast, output, lambda pairs: (pairs.measured, pairs.predicted))
+        ends = _ends(traces)
+        title = _title(forecast, output)
+        panels.append(Panel(title, "measured", [_guide(ends, ends), *traces]))
+    return _by_output(panels, "predicted")
+
+
+def residuals(forecast: Forecast) -> Figure:
+    panels = []
+    for output in forecast.model.outputs:
+        traces = _clouds(forecast, output, lambda pairs: (pairs.times, pairs.residuals))
+        ends, time = _ends(traces), literal(forecast.time_label, 30)
+        panels.append(Panel(_title(forecast, output), time, [_guide(ends, 0 * ends), *traces]))
+    return _by_output(panels, "measured - predicted")
+
+
+def run_errors(forecast: Forecast) -> Figure:
+    names = [track.run.name for track in forecast.tracks]
+    traces = []
+    for role in forecast.pairs:
+        errors = forecast.run_errors(role)
+        known = np.flatnonzero(np.isfinite(errors))
+        shown = known[outline(errors[known], _DOTS)]
+        color, symbol = _MARKS[role]
+        trace = dots(role, shown, errors[shown], color, symbol=symbol, size=8)
+        trace["hovertemplate"] = f"%{{y:.3~g}}<extra>{role}</extra>"
+        traces.append(labelled(trace, (literal(names[each]) for each in shown)))
+    ticks = evenly(len(names), 48).tolist()
+    runs = {"tickvals": ticks, "ticktext": [literal(names[each], 16) for each in ticks], "automargin": True}
+    return grid([Panel("", "", traces, "RMSE / standard deviation", runs, {"rangemode": "tozero"})])
+
+
+def _run_panel(track: Track, output: str, label: str, time: str, most: int) -> Panel:
+    rows = outline(track.columns[output], most)
+    times = track.times[rows]
+    mean, low, high = (track.columns[output + side][rows] for side in ("", "_lo", "_hi"))
+    traces = [*band("95 % band", times, low, high), line("model", times, mean, BLUE)]
+    if track.held_out:
+        unseen = track.held_out[output][rows]
+        traces.append(
+            line("members that did not train on the run", times, unseen, ORANGE, dash="dot", width=1.5)
+        )
+    if len(sampled := track.sampled(output)):
+        sampled = sampled[outline(track.run.columns[output][sampled], most)]
+        size = 6 if len(sampled) < 60 else 3
+        traces.append(
+            dots("samples", track.run.times[sampled], track.run.columns[output][sampled], INK, size=size)
+        )
+    title = f"<b>{literal(label, 24)}</b> in {literal(track.run.name, 20)}" + " (test)" * (track.role == TEST)
+    inside = None if track.in_domain is None else track.in_domain[rows]
+    return Panel(title, time, traces, outside=spans_outside(times, inside))
+
+
+def _clouds(forecast: Forecast, output: str, place: Callable[[Pairs], tuple[Floats, Floats]]) -> list[Trace]:
+    most = max(_DOTS // len(forecast.model.outputs), 200)
+    traces = []
+    for role, by_output in forecast.pairs.items():
+        pairs = by_output[output]
+        misses = np.abs(pairs.residuals)
+        # An even share shows the bulk, and the worst misses are what the reader looks for.
+        shown = np.union1d(evenly(len(misses), most), np.argsort(misses)[-most // 20 :])
+        x, y = place(pairs)
+        color, symbol = _MARKS[role]
+        opacity = 0.45 if role == TRAINING else 0.75
+        trace = dots(role, x[shown], y[shown], color, symbol=symbol, size=5, opacity=opacity)
+        if len(shown):
+            names = (forecast.tracks[int(each)].run.name for each in pairs.tracks[shown])
+            traces.append(labelled(trace, map(literal, names)))
+    return traces
+
+
+def _ends(traces: Sequence[Trace]) -> Floats:
+    return np.array([end(trace["x"]) for trace in traces for end in (np.min, np.max)])
+
+
+def _guide(x: Floats, y: Floats) -> Trace:
+    order = np.argsort(x)
+    return line("", x[order], y[order], GREY, width=1) | {"hoverinfo": "skip", "hovertemplate": ""}
+
+
+def _title(forecast: Forecast, output: str) -> str:
+    return f"<b>{literal(forecast.label(output), 30)}</b>"
+
+
+def _by_output(panels: list[Panel], y_title: str) -> Figure:
+    columns = max(columns_for(len(panels)), 2)
+    for panel in panels[::columns]:
+        panel.y_title = y_title
+    return grid(panels, columns, height={2: 320, 3: 260}.get(columns, 190))

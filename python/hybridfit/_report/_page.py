@@ -1,0 +1,128 @@
+"""report.html: one file that holds its figures, its script and plotly."""
+
+import base64
+import json
+import platform
+from collections.abc import Mapping, Sequence
+from importlib.metadata import version
+from importlib.resources import files
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import tomli_w
+from plotly.offline import get_plotlyjs
+
+from hybridfit._report import _fit_figures, _training_figures
+from hybridfit._report._forecast import TEST, Forecast, Track
+from hybridfit._report._grid import Figure, Panel, evenly
+from hybridfit._report._html import render
+from hybridfit._report._rate_figures import Slices
+from hybridfit._report._verdict import Verdict
+from hybridfit._tables import Training
+
+if TYPE_CHECKING:
+    from hybridfit import Result
+
+_MOST_RUNS = 200
+_PANELS_A_PAGE = 16
+_LIBRARIES = ("numpy", "scipy", "pandas", "plotly")
+
+
+def page(result: "Result", *, in_folder: bool) -> str:
+    """`in_folder` says that the file will lie in the results folder, which `select` needs."""
+    forecast, model = Forecast.of(result), result.model
+    tracks = _drawn(forecast)
+    runs = _fit_figures.run_panels(forecast, tracks, model.outputs)
+    slices = Slices(model, forecast.tracks, {}) if model.rates and model.network_inputs else None
+    galleries = {
+        "runs": _pages(dict(zip(map(_fit_figures.run_title, tracks), runs, strict=True))),
+        "rates": _pages(slices.panels()) if slices else [],
+    }
+    figures = {
+        "parity": _fit_figures.parity(forecast),
+        "residuals": _fit_figures.residuals(forecast),
+        "run-errors": _fit_figures.run_errors(forecast),
+        "learning": _training_figures.learning(result),
+        "models": _training_figures.kept_models(result),
+    }
+    if result.candidates:
+        figures["search"] = _training_figures.search(result)
+    for name, pages in galleries.items():
+        figures |= {f"{name}-{number}": figure for number, (_, figure) in enumerate(pages)}
+    assets = files(__package__) / "templates"
+    return render(
+        "report.html",
+        result=result,
+        forecast=forecast,
+        verdict=Verdict(result, forecast),
+        figures={name: _as_json(figure) for name, figure in figures.items()},
+        heights={name: figure["layout"]["height"] for name, figure in figures.items()},
+        galleries={name: [label for label, _ in pages] for name, pages in galleries.items()},
+        drawn_runs=len(tracks),
+        slices=slices,
+        models=list(_training_figures.listed_models(result).itertuples()),
+        in_folder=in_folder,
+        study=tomli_w.dumps(_complete_study(result)),
+        versions=_versions(result),
+        plotly=get_plotlyjs(),
+        style=(assets / "report.css").read_text(encoding="utf-8"),
+        script=(assets / "report.js").read_text(encoding="utf-8"),
+    )
+
+
+def _drawn(forecast: Forecast) -> list[Track]:
+    """Test runs first. A run of one row has no course to draw."""
+    tracks = [track for track in forecast.tracks if len(track.times) > 1]
+    tests = [track for track in tracks if track.role == TEST]
+    others = tracks[len(tests) :]
+    tests = [tests[each] for each in evenly(len(tests), max(_MOST_RUNS // 2, _MOST_RUNS - len(others)))]
+    return tests + [others[each] for each in evenly(len(others), _MOST_RUNS - len(tests))]
+
+
+def _pages(groups: Mapping[str, Sequence[Panel]]) -> list[tuple[str, Figure]]:
+    """Whole groups of panels, as many to a figure as a screen holds."""
+    names = list(groups)
+    size = max(_PANELS_A_PAGE // max(map(len, groups.values()), default=1), 1)
+    batches = [names[first : first + size] for first in range(0, len(names), size)]
+    return [
+        (", ".join(batch), _fit_figures.side_by_side([groups[name] for name in batch])) for batch in batches
+    ]
+
+
+def _as_json(figure: Figure) -> str:
+    """JSON for a script element, which only a `<` could end."""
+    for trace in figure["data"]:
+        trace.update(x=_packed(trace["x"]), y=_packed(trace["y"]))
+    return json.dumps(figure, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
+
+
+def _packed(values: "np.typing.NDArray[np.float64]") -> dict[str, str]:
+    """Plotly's typed array, in single precision where that is enough to tell the values apart."""
+    low, high = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
+    size = max(abs(low), abs(high))
+    dtype = "f4" if 1e-30 < size < 1e30 and high - low > 1e-2 * size else "f8"
+    return {"dtype": dtype, "bdata": base64.b64encode(values.astype(f"<{dtype}").tobytes()).decode()}
+
+
+def _complete_study(result: "Result") -> dict[str, Any]:
+    """The study with the choices that were left to the defaults, which another version may make otherwise."""
+    chosen = {key: value for key, value in result.overview["settings"].items() if value is not None}
+    if chosen.get("integrator") == "automatic":
+        chosen["integrator"] = "auto"
+    study = result.study | {"training": {key: chosen[key] for key in Training.model_fields if key in chosen}}
+    if result.model.rates:
+        network = result.model.process["network"]
+        shape = ("hidden_layers", "hidden_units", "activation") if network["hidden_layers"] else ()
+        study["network"] = study["network"] | {key: network[key] for key in shape}
+    return study
+
+
+def _versions(result: "Result") -> dict[str, str]:
+    summary, fingerprint = result.summary, result.checkpoint.fingerprint
+    return {
+        "trained by hybridfit": fingerprint["the version of hybridfit"],
+        "SHA-256 of the data as read": fingerprint["the data"],
+        "report by hybridfit": f"{summary['version']} ({summary['variant']})",
+        "Python": f"{platform.python_version()} on {platform.system()} {platform.machine()}",
+        **{name: version(name) for name in _LIBRARIES},
+    }

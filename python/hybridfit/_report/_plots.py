@@ -1,0 +1,154 @@
+"""The report's figures as methods of results and models. They are plotly Figures."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from hybridfit._errors import DataError, StudyError, suggestion
+from hybridfit._files import StrPath
+from hybridfit._notices import warn
+from hybridfit._reading import Data
+from hybridfit._report import _fit_figures, _training_figures
+from hybridfit._report._forecast import Forecast, Track
+from hybridfit._report._grid import Figure
+from hybridfit._report._rate_figures import Slices
+
+if TYPE_CHECKING:
+    from plotly import graph_objects as go
+
+    from hybridfit import Model, Result
+
+Names = str | Iterable[str] | None
+_MOST_PANELS = 60  # when the user names none
+
+
+class ResultPlots:
+    def __init__(self, result: "Result") -> None:
+        self._result = result
+
+    def runs(self, runs: Names = None, outputs: Names = None) -> "go.Figure":
+        """Samples against the prediction and its band. By default the first runs, test runs first."""
+        return _runs(Forecast.of(self._result), runs, outputs)
+
+    def parity(self) -> "go.Figure":
+        """Predicted against measured."""
+        return _shown(_fit_figures.parity(Forecast.of(self._result)))
+
+    def residuals(self) -> "go.Figure":
+        """Measured minus predicted, against time."""
+        return _shown(_fit_figures.residuals(Forecast.of(self._result)))
+
+    def run_errors(self) -> "go.Figure":
+        """The error of each run, over all outputs."""
+        return _shown(_fit_figures.run_errors(Forecast.of(self._result)))
+
+    def rates(self, rates: Names = None, *, at: Mapping[str, float] | None = None) -> "go.Figure":
+        """Each rate against each network input. The other inputs are held `at` given or typical values."""
+        return _rates(self._result.model, Forecast.of(self._result).tracks, rates, at)
+
+    def learning(self) -> "go.Figure":
+        """Each start's errors against the iteration."""
+        return _shown(_training_figures.learning(self._result))
+
+    def models(self) -> "go.Figure":
+        """The kept models' validation errors against their training errors."""
+        return _shown(_training_figures.kept_models(self._result))
+
+    def search(self) -> "go.Figure":
+        """The errors against the size of the network."""
+        if not self._result.candidates:
+            raise StudyError("This result is of one network. Use study.search() to compare sizes.")
+        return _shown(_training_figures.search(self._result))
+
+
+class ModelPlots:
+    """`data` and `run_table` are those of `Model.predict`."""
+
+    def __init__(self, model: "Model") -> None:
+        self._model = model
+
+    def runs(
+        self,
+        data: Data,
+        runs: Names = None,
+        outputs: Names = None,
+        *,
+        run_table: pd.DataFrame | StrPath | None = None,
+    ) -> "go.Figure":
+        """The prediction and its band, with any samples. By default the first runs."""
+        return _runs(self._forecast(data, run_table), runs, outputs)
+
+    def parity(self, data: Data, *, run_table: pd.DataFrame | StrPath | None = None) -> "go.Figure":
+        """Predicted against measured."""
+        return _shown(_fit_figures.parity(self._compared(data, run_table)))
+
+    def residuals(self, data: Data, *, run_table: pd.DataFrame | StrPath | None = None) -> "go.Figure":
+        """Measured minus predicted, against time."""
+        return _shown(_fit_figures.residuals(self._compared(data, run_table)))
+
+    def rates(
+        self,
+        rates: Names = None,
+        *,
+        at: Mapping[str, float] | None = None,
+        data: Data | None = None,
+        run_table: pd.DataFrame | StrPath | None = None,
+    ) -> "go.Figure":
+        """Each rate against each network input, over the domain or over the runs in `data`."""
+        tracks = None if data is None else self._forecast(data, run_table).tracks
+        return _rates(self._model, tracks, rates, at)
+
+    def _forecast(self, data: Data, run_table: Any) -> Forecast:
+        dataset = self._model._reading.read(self._model.process, data, run_table)
+        warn(dataset.warnings)
+        return Forecast(self._model, dataset)
+
+    def _compared(self, data: Data, run_table: Any) -> Forecast:
+        forecast = self._forecast(data, run_table)
+        if not forecast.pairs:
+            raise DataError(
+                "The data has no samples after the start of a run. Use plot.runs() for planned runs."
+            )
+        return forecast
+
+
+def _runs(forecast: Forecast, runs: Names, outputs: Names) -> "go.Figure":
+    tracks = {track.run.name: track for track in forecast.tracks}
+    columns = _chosen("output", outputs, forecast.model.outputs, len(forecast.model.outputs))
+    names = _chosen("run", runs, list(tracks), _MOST_PANELS // len(columns))
+    panels = _fit_figures.run_panels(forecast, [tracks[name] for name in names], columns)
+    return _shown(_fit_figures.side_by_side(panels))
+
+
+def _rates(
+    model: "Model", tracks: Sequence[Track] | None, rates: Names, at: Mapping[str, float] | None
+) -> "go.Figure":
+    if not model.rates or not model.network_inputs:
+        raise StudyError("The model has no network, and so no learned rates. See model.parameters.")
+    names = _chosen("rate", rates, model.rates, _MOST_PANELS // len(model.network_inputs))
+    if at:
+        _chosen("network input", at, model.network_inputs, len(at))
+    panels = Slices(model, tracks, at or {}).panels()
+    return _shown(_fit_figures.side_by_side([panels[name] for name in names]))
+
+
+def _chosen(kind: str, given: Names, known: Sequence[str], most: int) -> list[str]:
+    if given is None:
+        if len(known) > (most := max(most, 1)):
+            warn([f"The figure shows {most} of the {len(known)} {kind}s. Name others with `{kind}s=`."])
+        return list(known[:most])
+    several = isinstance(given, Iterable) and not isinstance(given, str)
+    names = list(map(str, given)) if several else [str(given)]
+    if not names:
+        raise StudyError(f"Name at least one {kind}.")
+    for name in names:
+        if name not in known:
+            raise StudyError(f"There is no {kind} '{name}'.{suggestion(name, known)}")
+    return names
+
+
+def _shown(figure: Figure) -> "go.Figure":
+    from plotly import graph_objects as go
+
+    return go.Figure(figure["data"], figure["layout"] | {"template": "none"})

@@ -1,0 +1,99 @@
+"""Figures of the training itself: learning curves, kept models, and the search."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from hybridfit._report._grid import (
+    BLUE,
+    GREY,
+    INK,
+    LOGARITHMIC,
+    ORANGE,
+    Figure,
+    Panel,
+    dots,
+    evenly,
+    grid,
+    labelled,
+    line,
+    literal,
+)
+from hybridfit._starts import error_of
+
+if TYPE_CHECKING:
+    from hybridfit import Result
+
+_MOST_CURVES = 100
+_MOST_MODELS = 2000
+_ERRORS = {"train_error": ("training", BLUE), "valid_error": ("validation", ORANGE)}
+_IN_SIGMAS = "error / sigma"
+
+
+def listed_models(result: "Result") -> pd.DataFrame:
+    """The default ensemble's members and, as far as a page can hold them, the best of the others."""
+    models = result.models.assign(member=result.models["id"].isin(result.member_ids))
+    ranked = models.sort_values(["member", "valid_error"], ascending=[False, True])
+    return ranked.head(_MOST_MODELS).sort_index()
+
+
+def learning(result: "Result") -> Figure:
+    starts = [result.starts[each] for each in evenly(len(result.starts), _MOST_CURVES)]
+    members = result.models[result.models["id"].isin(result.member_ids)]
+    panels = []
+    for key, (name, color) in _ERRORS.items():
+        x, y, labels = [], [], []
+        for start in starts:
+            x += [*(point["iteration"] for point in start["curve"]), np.nan]  # NaN ends a line
+            y += [*(error_of(point, key) for point in start["curve"]), np.nan]
+            labels += [f"boot {start['boot']}, start {start['start']}"] * (len(start["curve"]) + 1)
+        curves = labelled(line(f"{name} runs", x, y, color, width=1), labels) | {"opacity": 0.7}
+        kept = dots("members of the model", members["iteration"], members[key], INK)
+        traces = [curves, labelled(kept, _model_labels(members))]
+        scale = LOGARITHMIC | ({"matches": "y"} if panels else {})
+        panels.append(Panel(f"<b>{name.capitalize()}</b>", "iteration", traces, _IN_SIGMAS, y_axis=scale))
+    return grid(panels, height=260)
+
+
+def kept_models(result: "Result") -> Figure:
+    """The page relies on the first trace holding the models, with their ids as `customdata`."""
+    models = listed_models(result)
+    errors = models[list(_ERRORS)].to_numpy()
+    trace = labelled(dots("", errors[:, 0], errors[:, 1], GREY, size=10), _model_labels(models)) | {
+        "customdata": models["id"].tolist(),
+        "selectedpoints": np.flatnonzero(models["member"]).tolist(),
+        "selected": {"marker": {"color": BLUE}},
+        "unselected": {"marker": {"opacity": 0.6}},
+    }
+    finite = errors[np.isfinite(errors)]
+    ends = [finite.min(), finite.max()] if len(finite) else []
+    equal = line("equal errors", ends, ends, GREY, width=1, dash="dot")
+    traces = [trace, equal | {"hoverinfo": "skip", "hovertemplate": ""}]
+    titles = f"training {_IN_SIGMAS}", f"validation {_IN_SIGMAS}"
+    return grid([Panel("", titles[0], traces, titles[1], LOGARITHMIC, LOGARITHMIC)], height=310)
+
+
+def search(result: "Result") -> Figure:
+    tried = pd.DataFrame(result.candidates)
+    labels = [literal(network_name(row)) for row in result.candidates]
+    train, valid = (
+        labelled(dots(name, tried["weights"], tried[key], color, size=8), labels)
+        for key, (name, color) in _ERRORS.items()
+    )
+    valid["error_y"] = {"array": tried["standard_error"].tolist(), "color": ORANGE, "thickness": 1}
+    chosen = tried[tried["chosen"]]
+    ring = dots("chosen", chosen["weights"], chosen["valid_error"], INK, size=18, symbol="circle-open")
+    traces = [train, valid, ring | {"hoverinfo": "skip", "hovertemplate": ""}]
+    return grid(
+        [Panel("", "weights and parameters", traces, _IN_SIGMAS, LOGARITHMIC, LOGARITHMIC)], height=280
+    )
+
+
+def network_name(network: dict[str, Any]) -> str:
+    layers = network["hidden_layers"]
+    return f"{layers} x {network['hidden_units']} {network['activation']}" if layers else "linear"
+
+
+def _model_labels(models: pd.DataFrame) -> list[str]:
+    return [f"model {row.id}: boot {row.boot}, start {row.start}" for row in models.itertuples()]

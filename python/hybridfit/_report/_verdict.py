@@ -1,0 +1,141 @@
+"""How good the model is and what went wrong, in plain words."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from hybridfit._report._forecast import TEST, TRAINING, VALIDATION, Forecast
+from hybridfit._starts import best_of_each_boot
+
+if TYPE_CHECKING:
+    from hybridfit import Result
+
+_GRADES = {"well": 0.9, "roughly": 0.5, "poorly": -np.inf}  # the least R² of each
+_MUCH_WORSE = 2  # as a ratio of errors
+_NEGLIGIBLE_MISS = 0.99  # above this R², a ratio of errors is no cause for concern
+_STRAY_RUN = 3  # times the median run's error
+_LEAST_COVERAGE = 0.8
+
+
+class Verdict:
+    def __init__(self, result: "Result", forecast: Forecast) -> None:
+        self._result, self._forecast = result, forecast
+        self.scores = forecast.scores
+        self._unseen = [role for role in (VALIDATION, TEST) if role in self.scores]
+        graded = {output: self._grade(output) for output in result.model.outputs}
+        self.grades = {output: grade for output, grade in graded.items() if grade}
+        """By the worse of validation and test runs; by the training runs only if there are neither."""
+
+    @property
+    def tone(self) -> str:
+        grades = set(self.grades.values())
+        return "poor" if "poorly" in grades else "good" if grades == {"well"} and self._unseen else "fair"
+
+    @property
+    def headline(self) -> str:
+        if not self.grades:
+            return "There are too few samples to judge the model."
+        clauses = []
+        for grade in _GRADES:
+            if outputs := [output for output, each in self.grades.items() if each == grade]:
+                every = len(outputs) == len(self._result.model.outputs) > 3
+                clauses.append(f"{f'all {len(outputs)} outputs' if every else _listed(outputs)} {grade}")
+        if self._unseen:
+            return f"On runs that it did not train on, the model predicts {'; '.join(clauses)}."
+        return f"The model fits {'; '.join(clauses)}. No run was held out, so its predictions are untested."
+
+    @property
+    def findings(self) -> list[str]:
+        found = [*self._gaps(), *self._stray_runs(), *self._narrow_bands(), *self._unfinished()]
+        return found + self._result.warnings
+
+    def runs(self, role: str) -> int:
+        return len(np.unique(np.concatenate([pairs.tracks for pairs in self._forecast.pairs[role].values()])))
+
+    def coverage(self, output: str) -> float | None:
+        """The share of the test samples that lie in the band."""
+        if TEST not in self.scores or not len((pairs := self._forecast.pairs[TEST][output]).times):
+            return None
+        return float(np.mean((pairs.low <= pairs.measured) & (pairs.measured <= pairs.high)))
+
+    @staticmethod
+    def grade_of(score: dict[str, float | None]) -> str:
+        """Empty where the samples do not tell."""
+        if score["r2"] is None:
+            return "poorly" if _diverged(score) else ""
+        return next(grade for grade, least in _GRADES.items() if score["r2"] >= least)
+
+    def _grade(self, output: str) -> str:
+        grades = {self.grade_of(self.scores[role][output]) for role in self._unseen or self.scores}
+        return next((grade for grade in reversed(_GRADES) if grade in grades), "")
+
+    def _gaps(self) -> Iterator[str]:
+        for role, by_output in self.scores.items():
+            if any(map(_diverged, by_output.values())):
+                names = self._names(np.isinf(self._forecast.run_errors(role)))
+                yield f"The prediction diverges on {role} runs" + (f": {names}." if names else ".")
+        if outputs := self._much_worse(VALIDATION, TRAINING):
+            yield (
+                f"Overfitting: the error of {outputs} is more than twice as large on validation runs as on "
+                "training runs. More runs, fewer network inputs or a smaller network may help."
+            )
+        reference = VALIDATION if VALIDATION in self.scores else TRAINING
+        if outputs := self._much_worse(TEST, reference):
+            yield (
+                f"The error of {outputs} is more than twice as large on test runs as on {reference} runs. "
+                "See how the test runs differ from the others."
+            )
+
+    def _much_worse(self, role: str, reference: str) -> str:
+        outputs = []
+        for output, score in self.scores.get(role, {}).items():
+            other = self.scores.get(reference, {}).get(output, {}).get("rmse")
+            matters = score["r2"] is not None and score["r2"] < _NEGLIGIBLE_MISS
+            if matters and other is not None and (score["rmse"] or 0) > _MUCH_WORSE * other:
+                outputs.append(output)
+        return _listed(outputs)
+
+    def _stray_runs(self) -> Iterator[str]:
+        if TRAINING not in self.scores:
+            return
+        errors = self._forecast.run_errors(TRAINING)
+        if np.isfinite(errors).sum() < 4:
+            return
+        limit = max(_STRAY_RUN * np.median(errors[np.isfinite(errors)]), (1 - _NEGLIGIBLE_MISS) ** 0.5)
+        if names := self._names(np.isfinite(errors) & (errors > limit)):
+            yield (
+                f"The error in {names} is more than three times that of the typical training run. "
+                "Look for a slip in the data, or for a cause that the model lacks."
+            )
+
+    def _narrow_bands(self) -> Iterator[str]:
+        missed = [
+            output
+            for output, score in self.scores.get(TEST, {}).items()
+            if (score["samples"] or 0) >= 10 and (self.coverage(output) or 0) < _LEAST_COVERAGE
+        ]
+        if missed:
+            yield f"The band of {_listed(missed)} holds less than 80 % of the test samples, where 95 % is the aim."
+
+    def _unfinished(self) -> Iterator[str]:
+        budget, members = self._result.overview["budget"], best_of_each_boot(self._result.starts).values()
+        late = sum(kept["iteration"] >= 0.95 * budget for kept in members)
+        if 2 * late > len(members):
+            yield (
+                f"Training stopped at its limit of {budget} iterations while {late} of {len(members)} members "
+                "were still improving. Raising training.iterations may help."
+            )
+
+    def _names(self, chosen: "np.typing.NDArray[np.bool_]") -> str:
+        return _listed([f"'{self._forecast.tracks[each].run.name}'" for each in np.flatnonzero(chosen)])
+
+
+def _diverged(score: dict[str, float | None]) -> bool:
+    return bool(score["samples"]) and score["rmse"] is None
+
+
+def _listed(names: Sequence[str], most: int = 6) -> str:
+    if len(names) > most:
+        names = [*names[: most - 1], f"{len(names) - most + 1} more"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
