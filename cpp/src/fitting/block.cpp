@@ -32,6 +32,20 @@ Costs Block::total(const Lanes& squares) const {
   return {choose(train_, sums, Lanes::Zero()).sum(), choose(valid_, sums, Lanes::Zero()).sum()};
 }
 
+std::pair<double, double> Block::serial_products() const {
+  const int outputs = dynamics_.outputs.size();
+  Lanes products = Lanes::Zero(), squares = Lanes::Zero();
+  for (int o = 0; o < outputs; ++o) {
+    Lanes last = Lanes::Zero();
+    for (int row = o; row < rows(); row += outputs) {
+      products += residuals_[row] * last;
+      squares += residuals_[row].square();
+      last = choose(weights_[row], residuals_[row], last);
+    }
+  }
+  return {choose(train_, products, Lanes::Zero()).sum(), choose(train_, squares, Lanes::Zero()).sum()};
+}
+
 bool Block::has_training_rows(int first, int count) const {
   for (int row = first; row < first + count; ++row)
     if (any(weights_[row] * train_)) return true;

@@ -64,6 +64,8 @@ class Block {
   /// The number of samples in the training runs and in the validation runs.
   const Costs& counts() const { return counts_; }
   const LaneBuffer& residuals() const { return residuals_; }
+  /// Over the training runs: the sums of each residual times the one before it in its output, and of their squares.
+  std::pair<double, double> serial_products() const;
   /// The number of lane vectors of rows.
   int rows() const { return length(targets_); }
   /// The most rows that are sent at once.

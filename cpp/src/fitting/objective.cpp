@@ -113,6 +113,15 @@ Costs Objective::errors(const Costs& costs) const {
   return {train, counts_.valid > 0 ? std::sqrt(costs.valid / counts_.valid) : train};
 }
 
+double Objective::serial_correlation() const {
+  double products = 0, squares = 1e-300;
+  for (int b = 0; b < training_blocks_; ++b) {
+    const auto sums = blocks_[b]->serial_products();
+    products += sums.first, squares += sums.second;
+  }
+  return products / squares;
+}
+
 Eigen::ArrayXd Objective::residuals() const {
   std::vector<double> all;
   for (const auto& block : blocks_)

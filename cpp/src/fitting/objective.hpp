@@ -38,6 +38,8 @@ class Objective {
   const Costs& counts() const { return counts_; }
   /// Root mean squares.
   Costs errors(const Costs& costs) const;
+  /// Of neighbouring training residuals, at the last evaluation.
+  double serial_correlation() const;
   /// The residuals of the last evaluation, in an order that depends only on the runs.
   Eigen::ArrayXd residuals() const;
 

@@ -3,27 +3,37 @@
 
 #include <vector>
 
-#include "fitting/unknowns.hpp"
+#include "fitting/normal_equations.hpp"
 
 namespace hybridfit {
 
-/// A penalty on the squares of the weights, whose strength is set by the evidence (MacKay, Neural Computation
-/// 4, 1992).
+/// A quadratic penalty on the weights, set by the evidence (MacKay, Neural Computation 4, 1992).
+///
+/// The weights that leave one input or unit form a fan. Each fan has a strength of its own, so that inputs
+/// that do not matter are switched off. The fans into the rates also share a covariance: rates that go
+/// together, as stoichiometry makes them, support each other.
 class WeightDecay {
  public:
-  /// With `adapts` false, the strength stays as it is.
-  WeightDecay(const std::vector<int>& layer_sizes, int unknowns, double strength, bool adapts = true);
+  WeightDecay(const std::vector<int>& layer_sizes, double strength);
 
-  /// For each unknown; 0 for those that are not weights.
-  const Vector& strengths() const { return strengths_; }
-  bool adapts() const { return adapts_; }
-  /// `determined` is the share of each unknown that the data, not the penalty, decides.
-  void update(const Vector& values, const Vector& determined, double cost, double samples);
+  /// The matrix of the penalty: a block for each fan.
+  const std::vector<DiagonalBlock>& blocks() const { return fans_; }
+  /// That matrix times the values.
+  void apply(const Vector& values, Vector& result) const;
+  /// How many weights of a fan the data decides, given its block of the inverse of J'J + penalty + damping.
+  double determined(int fan, const Eigen::MatrixXd& inverse, double damping) const;
+  /// `cost` is the sum of squares over `samples` residuals.
+  void update(const Vector& values, const std::vector<DiagonalBlock>& inverse, double damping, double cost, double samples);
 
  private:
-  std::vector<int> groups_, families_;
-  Vector strengths_;
-  bool adapts_;
+  struct LayerPrior {
+    int first_fan, fans;
+    Eigen::MatrixXd shape;  ///< the inverse of the units' covariance, whose mean variance is 1
+  };
+
+  std::vector<DiagonalBlock> fans_;
+  std::vector<double> strengths_;
+  std::vector<LayerPrior> layers_;
 };
 
 }  // namespace hybridfit

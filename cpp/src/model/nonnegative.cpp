@@ -8,7 +8,7 @@ namespace hybridfit {
 namespace {
 
 /// Consumption fades over this share of a state's size.
-const double kFadeShare = getenv("FADE") ? atof(getenv("FADE")) : 0.02;
+#define kFadeShare (getenv("FADE") ? atof(getenv("FADE")) : 0.02)
 
 /// Rewrites expressions so that they are linear in each of some "factors", and fades those factors.
 /// A factor is a source itself, or an outermost nonlinear function of sources, such as exp(log_k).

@@ -72,8 +72,7 @@ class ConstantFit {
       : dynamics_(constant_dynamics(equations, pilot.state_scales, member)),
         split_(spread_sample(length(evidence.runs))),
         unknowns_{length(member.weights), pilot.parameters, pilot.starts, length(split_.train)},
-        objective_(dynamics_, unknowns_, evidence.runs, split_, working_accuracy(equations, integrator),
-                   nullptr, evidence.spreads),
+        objective_(pilot.comparisons.empty() || knob("PSLOPE", 1) == 0 ? Objective(dynamics_, unknowns_, evidence.runs, split_, working_accuracy(equations, integrator), nullptr, evidence.spreads) : Objective(dynamics_, unknowns_, pilot.comparisons, split_, nullptr)),
         values_(first_values(equations, evidence, unknowns_, split_)),
         samples_per_output_(objective_.counts().train / length(evidence.spreads)) {
     for (int p = 0; p < length(unknowns_.parameters); ++p)
@@ -99,8 +98,9 @@ class ConstantFit {
 
   void descend() {
     Random random{};
-    const WeightDecay gentle({0, unknowns_.weights}, unknowns_.size(), 1e-3 * samples_per_output_, false);
+    const WeightDecay gentle({0, unknowns_.weights}, 1e-3 * samples_per_output_);
     LevenbergMarquardt optimiser(objective_, gentle, true, random);
+ optimiser.adapts_decay = false;
     if (!optimiser.restart(values_)) return;
     for (int iteration = 0, slow = 0; iteration < 40 && slow < 2; ++iteration) {
       const double before = optimiser.costs().train;
@@ -293,13 +293,17 @@ Pilot run_pilot(const Equations& equations, const Evidence& evidence, const Sett
     pilot.starts.push_back({std::max(std::abs(member.starts[j]), 0.01 * scale.size), false,
                             scale.guard == Guard::none ? -kInfinity : 0});
   }
+  try {
+    pilot.comparisons = find_comparisons(constant_dynamics(equations, pilot.state_scales, member), member, evidence.runs, plugins);
+  } catch (const StudyError&) {
+    if (settings.learning == Learning::differential) throw;
+  }
   fit_rates(equations, evidence, settings.integrator, member, pilot);
   if (equations.has_network())
     pilot.state_scales = scales_by_simulation(equations, evidence, member, settings.integrator);
 
   const Dynamics dynamics = constant_dynamics(equations, pilot.state_scales, member);
-  if (settings.learning == Learning::differential)
-    pilot.comparisons = find_comparisons(dynamics, member, evidence.runs, plugins);
+  
   if (!equations.has_network()) return pilot;
 
   std::vector<bool> measured;

@@ -65,7 +65,7 @@ std::pair<Vector, Eigen::MatrixXd> Probe::linearise(const Vector& shift) {
 
 double Probe::iterate() {
   if (!optimiser_) {
-    optimiser_.emplace(*objective_, WeightDecay(boot_.layer_sizes, size(), 0.1, false),
+    optimiser_.emplace(*objective_, WeightDecay(boot_.layer_sizes, 0.1),
                        unknowns_.weights == 0, random_);
     if (!optimiser_->restart(values_)) throw TrainingError("The simulation diverges at these weights.");
   }

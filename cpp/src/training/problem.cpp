@@ -209,7 +209,7 @@ void BootSetup::draw_weights(Random& random, Vector& values) const {
     for (double& weight : std::span(weights, layer.size()))
       weight = random.normal() *
                (last     ? knob("GOUT", 0.01)
-                : l == 1 ? knob("GIN", 1)
+                : l == 1 ? knob("GIN", 0.5)
                          : knob("GMID", 1)) /
                std::sqrt(std::max(inputs, 1));
     layer.col(inputs) *= knob("GBIAS", 0) * std::sqrt(inputs);

@@ -24,14 +24,22 @@ class StartTrainer {
         random_{settings_.seed, static_cast<std::uint64_t>(id.boot), static_cast<std::uint64_t>(id.start)},
         dynamics_(problem.equations, problem.structure, boot.blank),
         unknowns_(problem.unknowns(boot.split)),
-        decay_(problem.structure.layer_sizes, unknowns_.size(), knob("ALPHA0", 0.1)),
+        decay_(problem.structure.layer_sizes, knob("ALPHA0", 0.1)),
         keeper_(settings_.best_models) {}
 
   Start train() {
     Vector values = draw();
     std::optional<Objective> objective;
     const bool differential = settings_.learning == Learning::differential;
-    if (differential) {
+    if (!differential && !problem_.pilot.comparisons.empty() && knob("WARM", 10) > 0) {
+      LevenbergMarquardt optimiser(objective.emplace(dynamics_, unknowns_, problem_.pilot.comparisons, boot_.split, &team_), WeightDecay(problem_.structure.layer_sizes, knob("WALPHA", 0.1)), unknowns_.weights == 0, random_);
+      if (optimiser.restart(values)) {
+        for (int k = 0; k < knob("WARM", 10) && optimiser.iterate(); ++k) {}
+        values = optimiser.values();
+ if (knob("CARRY", 0)) decay_ = optimiser.decay();
+ }
+ }
+ if (differential) {
       descend(objective.emplace(dynamics_, unknowns_, problem_.pilot.comparisons, boot_.split, &team_),
               values);
       if (!keeper_.kept().empty()) values = keeper_.kept()[0].values;
@@ -91,7 +99,12 @@ class StartTrainer {
   void descend(Objective& objective, const Vector& guess) {
     LevenbergMarquardt optimiser(objective, decay_, unknowns_.weights == 0, random_);
     if (!find_footing(optimiser, guess)) return;
-    const Vector first = optimiser.values();
+    for (int k = 0, slow = 0; k < knob("BURN", 40) && slow < knob("SLOWN", 3); ++k) {
+      const double before = optimiser.costs().train;
+      if (!optimiser.iterate()) break;
+      slow = optimiser.costs().train > knob("SLOW", 0.995) * before ? slow + 1 : 0;
+    }
+const Vector first = optimiser.values();
     curve_.add(objective.errors(optimiser.costs()));
     for (long step = 1; step <= settings_.steps; ++step) {
       if (step > 1 && (keeper_.kept().empty() || !optimiser.restart(keeper_.kept()[0].values))) break;
@@ -102,8 +115,7 @@ class StartTrainer {
           const Costs errors = objective.errors(optimiser.costs());
           if (knob("DEBUG", 0))
             std::printf("%ld %ld %.4f %.4f a=%.3g %.3g tol=%g\n", id_.boot, iteration, errors.train,
-                        errors.valid, optimiser.decay().strengths()[0],
-                        optimiser.decay().strengths()[std::max(unknowns_.weights - 30, 0)],
+                        errors.valid, 0.0, 0.0,
                         objective.accuracy.stepping.tolerance);
           stale = keeper_.offer(step, iteration++, errors, optimiser.values()) ? 0 : stale + 1;
           curve_.add(errors);
