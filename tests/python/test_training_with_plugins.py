@@ -1,0 +1,81 @@
+"""Plugins that a script registers, sound and broken, inside a training."""
+
+from contextlib import contextmanager
+
+import numpy as np
+import pandas as pd
+import pytest
+from simulated import FED_BATCH, QUICK, fed_batch, fed_batch_error, fed_batch_samples, predict, train
+
+import hybridfit as hf
+from hybridfit.plugins import Activation, Clustering, Interpolator, Scaler, register, unregister
+
+
+@contextmanager
+def trained_with(plugin):
+    tables = (
+        FED_BATCH
+        | {
+            Activation: {"network": FED_BATCH["network"] | {"activation": "Mine"}},
+            Scaler: {"network": FED_BATCH["network"] | {"scaler": "Mine"}},
+            Interpolator: {"inputs": FED_BATCH["inputs"] | {"V": "Mine"}},
+            Clustering: {"clustering": {"algorithm": "Mine"}},
+        }[type(plugin)]
+    )
+    register(plugin)
+    try:
+        yield train(fed_batch_samples(), training=QUICK, **tables).model
+    finally:
+        unregister("Mine")
+
+
+def fail(*arguments):
+    raise RuntimeError("out of order")
+
+
+@pytest.mark.parametrize(
+    "plugin",
+    [
+        Activation("Mine", lambda x: x / np.sqrt(1 + x**2)),
+        Scaler("Mine", lambda values: lambda x: np.arcsinh(x / values.mean())),
+        Clustering("Mine", lambda points, settings, seed: (points[::10], np.ones(len(points[::10])))),
+    ],
+)
+def test_a_model_outlives_the_plugin_that_trained_it(plugin, tmp_path):
+    with trained_with(plugin) as model:
+        assert fed_batch_error(model) < 0.15
+        model.save(tmp_path / "model.json")
+        expected = predict(model, fed_batch(4, 1))
+    pd.testing.assert_frame_equal(
+        predict(hf.load(tmp_path / "model.json"), fed_batch(4, 1)), expected, check_exact=True
+    )
+
+
+def test_a_model_needs_its_interpolator():
+    with trained_with(
+        Interpolator("Mine", lambda times, values: lambda t: np.interp(t, times, values))
+    ) as model:
+        assert fed_batch_error(model) < 0.15
+    with pytest.raises(hf.PluginError, match="Mine"):
+        predict(model, fed_batch(4, 1))
+
+
+@pytest.mark.parametrize(
+    "plugin",
+    [
+        Activation("Mine", fail),
+        Activation("Mine", np.log),
+        Scaler("Mine", fail),
+        Scaler("Mine", lambda values: lambda x: np.log(x - values.mean())),
+        Scaler("Mine", lambda values: values),
+        Interpolator("Mine", fail),
+        Interpolator("Mine", lambda times, values: lambda t: t * np.nan),
+        Interpolator("Mine", lambda times, values: lambda t: np.ones((2, 3))),
+        Clustering("Mine", fail),
+        Clustering("Mine", lambda points, settings, seed: (points[:2, :1], np.ones(3))),
+        Clustering("Mine", lambda points, settings, seed: (points[:2] * np.nan, np.ones(2))),
+    ],
+)
+def test_a_broken_plugin_is_reported_by_name(plugin):
+    with pytest.raises(hf.PluginError, match="Mine"), trained_with(plugin):
+        pass
