@@ -12,6 +12,7 @@ import pandas as pd
 from hybridfit import _core
 from hybridfit._errors import ModelError, PluginError, StudyError
 from hybridfit._files import StrPath, as_path, reading, write_text
+from hybridfit._fmu import write_fmu
 from hybridfit._folder import MODEL
 from hybridfit._new_data import Reading
 from hybridfit._notices import Progress, progress_bar, warn
@@ -57,6 +58,10 @@ class Model:
 
     def save(self, file: StrPath) -> None:
         write_text(file, self.to_json())
+
+    def export_fmu(self, file: StrPath) -> None:
+        """Write an FMI 2.0 Co-Simulation FMU for this kind of machine."""
+        write_fmu(self.to_json(), file)
 
     def to_json(self) -> str:
         """The text of the model file."""

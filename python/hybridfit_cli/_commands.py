@@ -138,6 +138,18 @@ def select(folder: Path, ids: tuple[int, ...], out: Path) -> None:
 
 
 @cli.command()
+@click.argument("model", type=PATH)
+@click.option("--fmu", type=PATH, required=True, metavar="FILE", help="The FMU to write.")
+def export(model: Path, fmu: Path) -> None:
+    """Write a model as an FMI 2.0 Co-Simulation FMU."""
+    from hybridfit import load
+
+    _protect([model, model / "model.json"], fmu)
+    load(model).export_fmu(fmu)
+    click.echo(f"Wrote {fmu}.", err=True)
+
+
+@cli.command()
 def plugins() -> None:
     """List each plugin with its kind and package."""
     from hybridfit.plugins import default_registry
@@ -154,4 +166,4 @@ def plugins() -> None:
 def _protect(sources: Iterable[Path], out: Path | None) -> None:
     for source in sources:
         if out is not None and out.resolve() == source.resolve():
-            raise Mistake(f"--out {out} would overwrite a file that this command reads. Give another name.")
+            raise Mistake(f"{out} would overwrite a file that this command reads. Give another name.")
