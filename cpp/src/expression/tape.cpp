@@ -5,6 +5,10 @@
 namespace hybridfit {
 namespace {
 
+// These keep a NaN in either operand. Eigen 3.4 has no shorter way to ask for that.
+using Min = Eigen::internal::scalar_min_op<double, double, Eigen::PropagateNaN>;
+using Max = Eigen::internal::scalar_max_op<double, double, Eigen::PropagateNaN>;
+
 Lanes hyperbolic_tangent(const Lanes& x) {
   if constexpr (Eigen::internal::packet_traits<double>::HasTanh) {
     return x.tanh();
@@ -61,8 +65,8 @@ HYBRIDFIT_KERNEL void run(std::span<const Instruction> tape, Lanes* frame, const
       case Op::abs: each([&](int i) { return a(i).abs(); }); break;
       case Op::tanh: each([&](int i) { return hyperbolic_tangent(a(i)); }); break;
       case Op::one_minus_square: each([&](int i) { return 1 - a(i) * a(i); }); break;
-      case Op::min: each([&](int i) { return a(i).min<Eigen::PropagateNaN>(b(i)); }); break;
-      case Op::max: each([&](int i) { return a(i).max<Eigen::PropagateNaN>(b(i)); }); break;
+      case Op::min: each([&](int i) { return a(i).binaryExpr(b(i), Min()); }); break;
+      case Op::max: each([&](int i) { return a(i).binaryExpr(b(i), Max()); }); break;
       case Op::less: each([&](int i) { return truth(a(i) < b(i)); }); break;
       case Op::less_equal: each([&](int i) { return truth(a(i) <= b(i)); }); break;
       case Op::equal: each([&](int i) { return truth(a(i) == b(i)); }); break;

@@ -8,7 +8,9 @@ namespace {
 constexpr int kNewtonIterations = 10;
 
 /// The larger of two errors. Unlike max(), it keeps a NaN in either.
-Lanes worse(const Lanes& a, const Lanes& b) { return a.max<Eigen::PropagateNaN>(b); }
+Lanes worse(const Lanes& a, const Lanes& b) {
+  return a.binaryExpr(b, Eigen::internal::scalar_max_op<double, double, Eigen::PropagateNaN>());
+}
 
 }  // namespace
 
