@@ -1,0 +1,28 @@
+find_package(doctest REQUIRED)
+
+add_library(test_support INTERFACE)
+target_include_directories(test_support INTERFACE ${PROJECT_SOURCE_DIR}/cpp/examples)
+target_compile_definitions(test_support INTERFACE STORED_MODEL="${PROJECT_SOURCE_DIR}/tests/python/model_v1")
+target_link_libraries(test_support INTERFACE hybridfit::hybridfit Threads::Threads)
+# The work is done in the library, so optimising the tests would only slow their build.
+target_compile_options(test_support INTERFACE $<$<NOT:$<CXX_COMPILER_ID:MSVC>>:-O0>)
+
+file(GLOB test_sources CONFIGURE_DEPENDS test_*.cpp)
+add_executable(tests main.cpp allocations.cpp ${test_sources})
+target_link_libraries(tests PRIVATE test_support doctest::doctest)
+set_target_properties(tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+set_source_files_properties(main.cpp allocations.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+if(CMAKE_SYSTEM_NAME STREQUAL Linux)
+  target_compile_definitions(tests PRIVATE WRAP_MALLOC)
+  target_link_options(tests PRIVATE LINKER:--wrap=malloc)
+endif()
+add_test(NAME cpp COMMAND tests)
+
+if(NOT HYBRIDFIT_SANITIZE)
+  # The Python tests compare its table with their own.
+  add_executable(replay replay.cpp)
+  target_link_libraries(replay PRIVATE test_support)
+
+  add_executable(right_hand_side ${PROJECT_SOURCE_DIR}/benchmarks/right_hand_side.cpp)
+  target_link_libraries(right_hand_side PRIVATE hybridfit::hybridfit)
+endif()

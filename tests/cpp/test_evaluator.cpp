@@ -1,0 +1,88 @@
+#include <random>
+
+#include "support.hpp"
+
+TEST_CASE("a model names its arrays") {
+  const hf::Model& model = stored::model();
+  CHECK(model.states() == Names{"X", "S", "P", "V"});
+  CHECK(model.inputs() == Names{"T", "fed", "der(fed)"});
+  CHECK(model.outputs() == Names{"X", "S", "P", "OD"});
+  CHECK(model.rates() == Names{"mu", "qP"});
+  CHECK(model.events() == Names{"sample", "bolus"});
+  CHECK(model.members().size() == 2);
+  CHECK(model.has_domain());
+}
+
+TEST_CASE("derivatives and outputs are the study's equations") {
+  const double cells = 2, sugar = 6, product = 0.2, volume = 1.1, flow = 0.01, dilution = flow / volume;
+  const Numbers states{cells, sugar, product, volume}, inputs{33, 0.02, flow};
+  for (std::size_t member = 0; member < 2; ++member) {
+    hf::Evaluator evaluator(stored::model(), member);
+    Numbers rates(2), slopes(4), outputs(4);
+    evaluator.rates(0, states, inputs, rates);
+    evaluator.derivatives(0, states, inputs, slopes);
+    evaluator.outputs(0, states, inputs, outputs);
+    const double yield = stored::model().members()[member].parameters[0];
+    CHECK(slopes[0] == near((rates[0] - dilution) * cells, 1e-13));
+    CHECK(slopes[1] == near(-rates[0] / yield * cells + dilution * (100 - sugar), 1e-13));
+    CHECK(slopes[2] == near(rates[1] * cells - dilution * product, 1e-13));
+    CHECK(slopes[3] == flow);
+    CHECK(outputs[3] == near(cells / 0.37, 1e-13));
+    CHECK(evaluator.in_domain(0, states, inputs));
+    CHECK_FALSE(evaluator.in_domain(0, states, Numbers{70, 0.02, flow}));
+  }
+}
+
+TEST_CASE("the Jacobian matches central differences") {
+  hf::Evaluator evaluator(stored::model());
+  std::mt19937 random(1);
+  const auto between = [&](double low, double high) {
+    return std::uniform_real_distribution(low, high)(random);
+  };
+  for (int trial = 0; trial < 50; ++trial) {
+    const Numbers states{between(0.5, 8), between(0.5, 12), between(0, 1), between(0.8, 1.5)};
+    const Numbers inputs{between(28, 38), 0, between(0, 0.02)};
+    Numbers jacobian(16), above(4), below(4);
+    evaluator.jacobian(0, states, inputs, jacobian);
+    for (int j = 0; j < 4; ++j) {
+      constexpr double shift = 1e-5;
+      Numbers moved = states;
+      moved[j] = states[j] + shift;
+      evaluator.derivatives(0, moved, inputs, above);
+      moved[j] = states[j] - shift;
+      evaluator.derivatives(0, moved, inputs, below);
+      for (int i = 0; i < 4; ++i)
+        CHECK(jacobian[i * 4 + j] == near((above[i] - below[i]) / (2 * shift), 1e-7));
+    }
+  }
+}
+
+TEST_CASE("a bolus conserves mass") {
+  Numbers states{3, 2, 0.5, 1};
+  hf::Evaluator(stored::model()).fire(1, 0.1, 0, states, stored::model().typical_inputs());
+  const Numbers expected{3 / 1.1, (2 + 100 * 0.1) / 1.1, 0.5 / 1.1, 1.1};
+  for (int i = 0; i < 4; ++i) CHECK(states[i] == near(expected[i], 1e-14));
+}
+
+TEST_CASE("an evaluator refuses wrong lengths and indices") {
+  const hf::Model& model = stored::model();
+  CHECK_THROWS_WITH_AS(hf::Evaluator(model, 2), doctest::Contains("no member 2"), hf::Error);
+  hf::Evaluator evaluator(model);
+  Numbers three(3, 1), four(4, 1);
+  CHECK_THROWS_WITH_AS(evaluator.derivatives(0, three, three, four), doctest::Contains("states"), hf::Error);
+  CHECK_THROWS_WITH_AS(evaluator.derivatives(0, four, four, four), doctest::Contains("inputs"), hf::Error);
+  CHECK_THROWS_AS(evaluator.derivatives(0, four, three, three), hf::Error);
+  CHECK_THROWS_AS(evaluator.jacobian(0, four, three, four), hf::Error);
+  CHECK_THROWS_AS(evaluator.outputs(0, four, three, three), hf::Error);
+  CHECK_THROWS_AS(evaluator.rates(0, four, three, three), hf::Error);
+  CHECK_THROWS_AS(evaluator.fire(2, 1, 0, four, three), hf::Error);
+  CHECK_THROWS_AS(evaluator.fire(0, 1, 0, three, three), hf::Error);
+}
+
+TEST_CASE("an evaluator keeps its model alive") {
+  hf::Evaluator first(hf::Model::load(stored::kFolder / "model.json"));
+  hf::Evaluator moved = std::move(first);
+  Numbers slopes(4);
+  moved.derivatives(0, Numbers{1, 1, 1, 1}, Numbers{33, 0, 0.25}, slopes);
+  CHECK(slopes[3] == 0.25);
+}
