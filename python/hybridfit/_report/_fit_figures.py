@@ -7,6 +7,7 @@ import numpy as np
 from hybridfit._report._forecast import NEW, TEST, TRAINING, VALIDATION, Floats, Forecast, Pairs, Track
 from hybridfit._report._grid import (
     BLUE,
+    CLOCK,
     GREEN,
     GREY,
     INK,
@@ -72,7 +73,7 @@ def residuals(forecast: Forecast) -> Figure:
     for output in forecast.model.outputs:
         traces = _clouds(forecast, output, lambda pairs: (pairs.times, pairs.residuals))
         ends, time = _ends(traces), literal(forecast.time_label, 30)
-        panels.append(Panel(_title(forecast, output), time, [_guide(ends, 0 * ends), *traces]))
+        panels.append(Panel(_title(forecast, output), time, [_guide(ends, 0 * ends), *traces], x_axis=CLOCK))
     return _by_output(panels, "measured - predicted")
 
 
@@ -104,13 +105,13 @@ def _run_panel(track: Track, output: str, label: str, time: str, most: int) -> P
         )
     if len(sampled := track.sampled(output)):
         sampled = sampled[outline(track.run.columns[output][sampled], most)]
-        size = 6 if len(sampled) < 60 else 3
+        size = 6 if len(sampled) < 40 else 4
         traces.append(
             dots("samples", track.run.times[sampled], track.run.columns[output][sampled], INK, size=size)
         )
     title = f"<b>{literal(label, 24)}</b> in {literal(track.run.name, 20)}" + " (test)" * (track.role == TEST)
     inside = None if track.in_domain is None else track.in_domain[rows]
-    return Panel(title, time, traces, outside=spans_outside(times, inside))
+    return Panel(title, time, traces, x_axis=CLOCK, outside=spans_outside(times, inside))
 
 
 def _clouds(forecast: Forecast, output: str, place: Callable[[Pairs], tuple[Floats, Floats]]) -> list[Trace]:
@@ -145,7 +146,7 @@ def _title(forecast: Forecast, output: str) -> str:
 
 
 def _by_output(panels: list[Panel], y_title: str) -> Figure:
-    columns = max(columns_for(len(panels)), 2)
+    columns = columns_for(len(panels))
     for panel in panels[::columns]:
         panel.y_title = y_title
-    return grid(panels, columns, height={2: 320, 3: 260}.get(columns, 190))
+    return grid(panels, columns, height={1: 320, 2: 300, 3: 250}.get(columns, 190))

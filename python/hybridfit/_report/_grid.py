@@ -14,14 +14,15 @@ Trace = dict[str, Any]
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 BLUE, ORANGE, GREEN, INK, GREY = "#0072b2", "#d55e00", "#009e73", "#1f2933", "#8795a1"
 BAND = "rgba(0,114,178,0.16)"
-LOGARITHMIC = {"type": "log", "tickformat": ".3~g"}
+LOGARITHMIC = {"type": "log", "tickformat": ".3~g", "nticks": 5}
+CLOCK = {"exponentformat": "B"}  # 20k, for runs timed in seconds
 
 _AXIS = {
     "gridcolor": "#eceff2",
     "linecolor": "#b8c2cc",
     "zeroline": False,
     "exponentformat": "e",
-    "nticks": 7,
+    "nticks": 6,
 }
 _GAP = 74  # pixels between rows, for ticks and titles
 # Plotly reads tags and entities in any label, %{...} in hovers, and $...$ as TeX.
@@ -48,7 +49,10 @@ def literal(text: str, longest: int = 60) -> str:
 
 
 def line(name: str, x: ArrayLike, y: ArrayLike, color: str, **style: Any) -> Trace:
-    return _trace(name, x, y) | {"mode": "lines", "line": {"color": color, "width": 2} | style}
+    return _trace(name, x, y) | {
+        "mode": "lines",
+        "line": {"color": color, "width": 2, "simplify": False} | style,
+    }
 
 
 def dots(name: str, x: ArrayLike, y: ArrayLike, color: str, **style: Any) -> Trace:

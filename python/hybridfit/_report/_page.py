@@ -3,6 +3,7 @@
 import base64
 import json
 import platform
+import re
 from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from importlib.resources import files
@@ -13,7 +14,7 @@ import tomli_w
 from plotly.offline import get_plotlyjs
 
 from hybridfit._report import _fit_figures, _training_figures
-from hybridfit._report._forecast import TEST, Forecast, Track
+from hybridfit._report._forecast import TEST, Floats, Forecast, Track
 from hybridfit._report._grid import Figure, Panel, evenly
 from hybridfit._report._html import render
 from hybridfit._report._rate_figures import Slices
@@ -62,7 +63,7 @@ def page(result: "Result", *, in_folder: bool) -> str:
         slices=slices,
         models=list(_training_figures.listed_models(result).itertuples()),
         in_folder=in_folder,
-        study=tomli_w.dumps(_complete_study(result)),
+        study=_as_toml(_complete_study(result)),
         versions=_versions(result),
         plotly=get_plotlyjs(),
         style=(assets / "report.css").read_text(encoding="utf-8"),
@@ -96,7 +97,7 @@ def _as_json(figure: Figure) -> str:
     return json.dumps(figure, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
 
 
-def _packed(values: "np.typing.NDArray[np.float64]") -> dict[str, str]:
+def _packed(values: Floats) -> dict[str, str]:
     """Plotly's typed array, in single precision where that is enough to tell the values apart."""
     low, high = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
     size = max(abs(low), abs(high))
@@ -115,6 +116,11 @@ def _complete_study(result: "Result") -> dict[str, Any]:
         shape = ("hidden_layers", "hidden_units", "activation") if network["hidden_layers"] else ()
         study["network"] = study["network"] | {key: network[key] for key in shape}
     return study
+
+
+def _as_toml(study: dict[str, Any]) -> str:
+    """With each list on one line. A line break in a text is written as an escape, so none is touched."""
+    return re.sub(r"(?<=\[)\n +|,\n *(?=\])|(?<=,)\n +(?= )", "", tomli_w.dumps(study))
 
 
 def _versions(result: "Result") -> dict[str, str]:

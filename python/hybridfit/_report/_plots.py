@@ -1,6 +1,8 @@
 """The report's figures as methods of results and models. They are plotly Figures."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
+from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -127,8 +129,10 @@ def _rates(
     if not model.rates or not model.network_inputs:
         raise StudyError("The model has no network, and so no learned rates. See model.parameters.")
     names = _chosen("rate", rates, model.rates, _MOST_PANELS // len(model.network_inputs))
-    if at:
-        _chosen("network input", at, model.network_inputs, len(at))
+    for name, value in (at or {}).items():
+        _chosen("network input", name, model.network_inputs, 1)
+        if not isinstance(value, Real) or not math.isfinite(value):
+            raise StudyError(f"`at` should hold a number for '{name}', not {value!r}.")
     panels = Slices(model, tracks, at or {}).panels()
     return _shown(_fit_figures.side_by_side([panels[name] for name in names]))
 

@@ -41,7 +41,7 @@ class Slices:
         visited_rates = core.rates(self._visited).mean(axis=0) if len(self._visited) else None
         panels: dict[str, list[Panel]] = {rate: [] for rate in model.rates}
         for column, name in enumerate(model.network_inputs):
-            points = np.tile([self.point[each] for each in model.network_inputs], (_STEPS, 1))
+            points = np.full((_STEPS, len(self.point)), list(self.point.values()), dtype=float)
             points[:, column] = x = _sweep(self._lows[column], self._highs[column])
             rates = core.rates(points)
             outside = spans_outside(x, core.in_domain(points) if model._description["has_domain"] else None)

@@ -41,7 +41,7 @@ def listed_models(result: "Result") -> pd.DataFrame:
 def learning(result: "Result") -> Figure:
     starts = [result.starts[each] for each in evenly(len(result.starts), _MOST_CURVES)]
     members = result.models[result.models["id"].isin(result.member_ids)]
-    panels = []
+    panels: list[Panel] = []
     for key, (name, color) in _ERRORS.items():
         x, y, labels = [], [], []
         for start in starts:

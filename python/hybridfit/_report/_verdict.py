@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import NDArray
 
-from hybridfit._report._forecast import TEST, TRAINING, VALIDATION, Forecast
+from hybridfit._report._forecast import TEST, TRAINING, VALIDATION, Floats, Forecast
 from hybridfit._starts import best_of_each_boot
 
 if TYPE_CHECKING:
@@ -13,8 +14,8 @@ if TYPE_CHECKING:
 
 _GRADES = {"well": 0.9, "roughly": 0.5, "poorly": -np.inf}  # the least R² of each
 _MUCH_WORSE = 2  # as a ratio of errors
-_NEGLIGIBLE_MISS = 0.99  # above this R², a ratio of errors is no cause for concern
-_STRAY_RUN = 3  # times the median run's error
+_STRAY = 3  # times the median error of runs, or of members
+_NEGLIGIBLE = 0.1  # an error, in standard deviations, that no ratio makes a cause for concern
 _LEAST_COVERAGE = 0.8
 
 
@@ -39,16 +40,17 @@ class Verdict:
         clauses = []
         for grade in _GRADES:
             if outputs := [output for output, each in self.grades.items() if each == grade]:
-                every = len(outputs) == len(self._result.model.outputs) > 3
-                clauses.append(f"{f'all {len(outputs)} outputs' if every else _listed(outputs)} {grade}")
+                every = "all " * (len(outputs) == len(self._result.model.outputs))
+                names = f"{every}{len(outputs)} outputs" if len(outputs) > 5 else _listed(outputs)
+                clauses.append(f"{names} {grade}")
         if self._unseen:
             return f"On runs that it did not train on, the model predicts {'; '.join(clauses)}."
         return f"The model fits {'; '.join(clauses)}. No run was held out, so its predictions are untested."
 
     @property
     def findings(self) -> list[str]:
-        found = [*self._gaps(), *self._stray_runs(), *self._narrow_bands(), *self._unfinished()]
-        return found + self._result.warnings
+        checks = self._gaps, self._stray_runs, self._stuck_members, self._narrow_bands, self._unfinished
+        return [text for check in checks for text in check()] + self._result.warnings
 
     def runs(self, role: str) -> int:
         return len(np.unique(np.concatenate([pairs.tracks for pairs in self._forecast.pairs[role].values()])))
@@ -91,7 +93,7 @@ class Verdict:
         outputs = []
         for output, score in self.scores.get(role, {}).items():
             other = self.scores.get(reference, {}).get(output, {}).get("rmse")
-            matters = score["r2"] is not None and score["r2"] < _NEGLIGIBLE_MISS
+            matters = self.grade_of(score) in ("roughly", "poorly")
             if matters and other is not None and (score["rmse"] or 0) > _MUCH_WORSE * other:
                 outputs.append(output)
         return _listed(outputs)
@@ -99,14 +101,18 @@ class Verdict:
     def _stray_runs(self) -> Iterator[str]:
         if TRAINING not in self.scores:
             return
-        errors = self._forecast.run_errors(TRAINING)
-        if np.isfinite(errors).sum() < 4:
-            return
-        limit = max(_STRAY_RUN * np.median(errors[np.isfinite(errors)]), (1 - _NEGLIGIBLE_MISS) ** 0.5)
-        if names := self._names(np.isfinite(errors) & (errors > limit)):
+        if names := self._names(_stand_out(self._forecast.run_errors(TRAINING))):
             yield (
                 f"The error in {names} is more than three times that of the typical training run. "
                 "Look for a slip in the data, or for a cause that the model lacks."
+            )
+
+    def _stuck_members(self) -> Iterator[str]:
+        members = self._result.models.set_index("id").loc[self._result.member_ids, "train_error"]
+        if ids := _listed([str(each) for each in members.index[_stand_out(members.to_numpy())]]):
+            yield (
+                f"Some members fit their training runs far worse than the others (id {ids}). "
+                "Raise training.starts, or pick the model without them."
             )
 
     def _narrow_bands(self) -> Iterator[str]:
@@ -116,23 +122,29 @@ class Verdict:
             if (score["samples"] or 0) >= 10 and (self.coverage(output) or 0) < _LEAST_COVERAGE
         ]
         if missed:
-            yield f"The band of {_listed(missed)} holds less than 80 % of the test samples, where 95 % is the aim."
+            yield f"The band of {_listed(missed)} holds under 80 % of the test samples. The aim is 95 %."
 
     def _unfinished(self) -> Iterator[str]:
         budget, members = self._result.overview["budget"], best_of_each_boot(self._result.starts).values()
         late = sum(kept["iteration"] >= 0.95 * budget for kept in members)
         if 2 * late > len(members):
             yield (
-                f"Training stopped at its limit of {budget} iterations while {late} of {len(members)} members "
-                "were still improving. Raising training.iterations may help."
+                f"Training stopped at its limit of {budget} iterations while {late} of {len(members)} "
+                "members were still improving. Raising training.iterations may help."
             )
 
-    def _names(self, chosen: "np.typing.NDArray[np.bool_]") -> str:
+    def _names(self, chosen: NDArray[np.bool_]) -> str:
         return _listed([f"'{self._forecast.tracks[each].run.name}'" for each in np.flatnonzero(chosen)])
 
 
 def _diverged(score: dict[str, float | None]) -> bool:
     return bool(score["samples"]) and score["rmse"] is None
+
+
+def _stand_out(errors: Floats) -> NDArray[np.bool_]:
+    finite = np.isfinite(errors)
+    typical = float(np.median(errors[finite])) if finite.any() else 0
+    return finite & (errors > max(_STRAY * typical, _NEGLIGIBLE))
 
 
 def _listed(names: Sequence[str], most: int = 6) -> str:
