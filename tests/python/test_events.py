@@ -48,6 +48,14 @@ def test_a_volume_that_is_an_input_is_read_just_before_the_bolus():
     np.testing.assert_allclose(table.loc[2, ["S", "count"]].astype(float), [12 / 1.1, 5])
 
 
+def test_two_boluses_of_one_time_share_a_logged_volume():
+    frame = run_of(time=[0, 1, 2], S=2.0, V=[1, 1.2, 1.2], bolus=[0, 0.1, 0], base=[0, 0.1, 0])
+    table = simulate(
+        frame, inputs={"V": "Const"}, states={"S": "0"}, events=BOLUS | {"base": {"volume": "V"}}
+    )
+    assert table["S"][2] == pytest.approx(12 / 1.2)
+
+
 def test_the_volume_of_a_bolus_is_no_output():
     frame = run_of(time=[0, 1, 2], S=[2, 2, 11], V=[1, 1.1, 1.1], bolus=[0, 0.1, 0])
     model = train(frame, parameters={"k": 0.1}, states={"S": "k", "V": "0"}, events=BOLUS).model

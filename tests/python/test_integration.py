@@ -219,3 +219,30 @@ def test_a_clock_may_start_anywhere(origin):
         run_of(time=origin + np.arange(5.0), y=first_only(1, range(5))), states={"y": "1e3 * (2 - y)"}
     )
     np.testing.assert_allclose(table["y"], [1, 2, 2, 2, 2], rtol=1e-6)
+
+
+def test_small_states_stay_accurate_under_a_logarithm():
+    frame = run_of(time=np.arange(11.0), logN=9 - np.arange(11.0))
+    outputs = {"logN": {"value": "log10(N)", "sigma": 0.1}}
+    model = train(
+        frame, parameters={"k": 1}, states={"N": "-k * N"}, initial={"N": "10**logN"}, outputs=outputs
+    ).model
+    np.testing.assert_allclose(predict(model, frame)["logN"], frame["logN"], rtol=0, atol=0.01 * 0.1)
+
+
+def test_small_states_stay_accurate_under_a_relative_sigma():
+    times = np.linspace(0, 20, 5)
+    frame = run_of(time=times, y=np.exp(-times))
+    model = train(
+        frame, parameters={"k": 0.5}, states={"y": "-k * y"}, outputs={"y": {"sigma": "0.05 * value"}}
+    ).model
+    np.testing.assert_allclose(predict(model, frame)["y"], frame["y"], rtol=0.01 * 0.05)
+
+
+def test_small_states_stay_accurate_where_growth_amplifies_them():
+    times = np.linspace(0, 4 * np.log(1e9), 7)
+    frame = run_of(time=times, X=10 / (1 + 1e9 * np.exp(-0.5 * times)))
+    model = train(
+        frame, parameters={"m": {"start": 0.5, "min": 0.5, "max": 0.5}}, states={"X": "m * X * (1 - X / 10)"}
+    ).model
+    np.testing.assert_allclose(predict(model, frame)["X"], frame["X"], atol=0.01 * frame["X"].std())

@@ -162,3 +162,9 @@ def test_a_fit_no_better_than_the_mean_says_so():
     for rate, hopeless in (("-exp(r) * y", True), ("exp(r) * y", False)):
         warnings = train(frame, states={"y": rate}, **tables).warnings
         assert any("no better than the mean" in each for each in warnings) == hopeless
+
+
+def test_one_run_alone_varies_an_input():
+    frame = fed_batch_samples().assign(pH=np.repeat([7, 7.5, 7.002, 7.003, 7.004, 7.005, 7.006, 7.007], 11))
+    model = train_fed_batch(frame, {"inputs": ["S", "T", "pH"]}).model
+    assert nrmse(model, fed_batch(4, 1).assign(pH=7.4), "XSP") < SENSIBLE

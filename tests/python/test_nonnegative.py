@@ -109,3 +109,15 @@ def test_runs_at_a_small_share_of_the_largest_are_still_fitted():
     tables = {"states": {"S": "-exp(q)"}, "outputs": {"S": {"sigma": "0.02 * value"}}}
     model = train(joined(runs), network=NETWORK | {"inputs": ["log(S)"]}, **tables).model
     np.testing.assert_allclose(predict(model, joined(runs))["S"], joined(runs)["S"], rtol=0.05)
+
+
+def test_maintenance_beside_a_learnt_uptake_stops_too():
+    assert run_past_depletion("-(q + 0.2) * X", "(q + 0.2) * X")["S"].min() > -0.01
+
+
+def test_an_unmeasured_state_that_starts_at_zero_may_have_either_sign():
+    frame = joined(run_of(f"R{size}", time=EARLY, x=5 + size * np.cos(EARLY)) for size in (1, 2, 3))
+    network = {"inputs": ["x"], "outputs": ["a"], "hidden_layers": 0}
+    result = train(frame, network=network, states={"x": "v", "v": "a"}, initial={"v": 0})
+    advised = any("'v'" in each and "nonnegative" in each for each in result.warnings)
+    assert advised or np.allclose(predict(result.model, frame)["x"], frame["x"], atol=0.05)

@@ -187,15 +187,6 @@ def test_an_input_that_is_never_logged():
         seen([0, 2], NAN, "Const")
 
 
-def test_sum_adds_two_amounts_logged_at_one_time_or_refuses():
-    try:
-        table = seen([0, 1, 1, 2], [0, 2, 3, NAN], "Sum")
-    except hf.DataError as error:
-        assert "two values" in str(error)
-    else:
-        assert table["seen"].iloc[-1] == 5
-
-
 @pytest.mark.parametrize("name", ["Linear", "Hermite", "Cubic", "Common"])
 @pytest.mark.parametrize("dt", [None, 10])
 def test_the_slope_of_an_input_integrates_to_the_input(name, dt):

@@ -43,3 +43,9 @@ def test_a_far_temperature_is_flagged_by_name(result):
 def test_too_few_runs_for_bands_are_reported():
     warnings = train_fed_batch(fed_batch_samples().query("run < 'R2'"), iterations=5).warnings
     assert any("too few runs" in each for each in warnings)
+
+
+def test_an_input_that_never_varied_must_keep_its_value():
+    model = train_fed_batch(fed_batch_samples().assign(pH=7.0), {"inputs": ["S", "T", "pH"]}, boots=2).model
+    assert predict(model, fed_batch(4, 1).assign(pH=7.0))["in_domain"].mean() > 0.85
+    assert not predict(model, fed_batch(4, 1).assign(pH=6.0))["in_domain"].any()
