@@ -32,7 +32,8 @@ Expr Graph::slope(Expr y, const Exprs& slopes) {
   const auto unless_zero = [&](Expr slope) { return where(apply(Op::equal, a, zero), zero, slope); };
 
   switch (node.op) {
-    case Op::affine: return affine(da, node.scale);
+    case Op::named: return da;
+ case Op::affine: return affine(da, node.scale);
     case Op::add: return add(da, db);
     case Op::subtract: return subtract(da, db);
     case Op::multiply: return add(multiply(da, b), multiply(a, db));

@@ -37,7 +37,7 @@ Expr Graph::make(const Node& node) {
 
 Expr Graph::simplified(const Node& node) {
   const auto [a, b, c] = node.operands;
-  if (a == kNone) return kNone;
+  if (a == kNone || node.op == Op::named) return kNone;
   const auto value = [&](Expr expr) { return expr == kNone ? 0.0 : nodes_[expr].offset; };
 
   if (std::ranges::all_of(node.operands, [&](Expr expr) { return expr == kNone || is_constant(expr); })) {
@@ -117,6 +117,10 @@ std::vector<int> Graph::variables(const Exprs& roots) const {
 
 bool Graph::uses(const Exprs& roots, int first, int last) const {
   return std::ranges::any_of(variables(roots), [&](int index) { return index >= first && index < last; });
+}
+
+Exprs Graph::without_names(const Exprs& roots) {
+  return rewrite(roots, [&](Expr, const Node& node) { return node.op == Op::named ? node.operands[0] : make(node); });
 }
 
 Exprs Graph::substitute(const Exprs& roots, const std::map<Expr, Expr>& replacements) {

@@ -66,7 +66,8 @@ class Graph {
   }
 
   Exprs substitute(const Exprs& roots, const std::map<Expr, Expr>& replacements);
-  Exprs derivatives(const Exprs& roots, int variable);
+  Exprs without_names(const Exprs& roots);
+ Exprs derivatives(const Exprs& roots, int variable);
 
  private:
   Expr simplified(const Node& node);

@@ -82,7 +82,8 @@ class Block {
     residuals_[row] = choose(weights_[row], (values - targets_[row]) * weights_[row], Lanes::Zero());
     return residuals_[row].square();
   }
-  Costs total(const Lanes& squares) const;
+  Lanes unweighted_residual(int row) const { return choose(weights_[row], residuals_[row] / weights_[row], Lanes::Zero()); }
+ Costs total(const Lanes& squares) const;
   bool has_training_rows(int first, int count) const;
   void send(int first_row, const Lanes* slopes, int stride, std::span<const int> sources,
             Workspace& workspace, RowSink& sink) const;

@@ -49,15 +49,9 @@ void LevenbergMarquardt::linearise() {
   if (damping_ == 0) damping_ = knob("DAMP0", 0.01) * largest;
 }
 
-double LevenbergMarquardt::penalty(const Vector& values) {
- decay_.apply(values, pull_);
- return values.dot(pull_);
-}
-
 bool LevenbergMarquardt::factorise(double damping) {
-  decay_.apply(values_, gradient_);
- gradient_ += sums_->gradient;
- shift_.setConstant(values_.size(), std::max(damping, least_damping_));
+  gradient_ = sums_->gradient + decay_.strengths().cwiseProduct(values_);
+  shift_ = decay_.strengths().array() + std::max(damping, least_damping_);
   // An unknown that presses against its bound takes no part in the step.
   for (int i = objective_.unknowns().weights; i < values_.size(); ++i) {
     if ((values_[i] > lower_[i] || gradient_[i] < 0) && (values_[i] < upper_[i] || gradient_[i] > 0))
@@ -65,7 +59,7 @@ bool LevenbergMarquardt::factorise(double damping) {
     gradient_[i] = 0;
     shift_[i] = 1e30;
   }
-  return sums_->factorise(shift_, decay_.blocks());
+  return sums_->factorise(shift_);
 }
 
 Costs LevenbergMarquardt::try_step(double ceiling) {
@@ -91,10 +85,13 @@ Costs LevenbergMarquardt::rehearse() {
 
 void LevenbergMarquardt::adapt_decay() {
   if (knob("SEP", 0) && !factorise(0)) return;
-  if (inverse_.empty()) inverse_ = decay_.blocks();
-  sums_->invert(inverse_);
-  const double rho = std::clamp(objective_.serial_correlation(), knob("RMIN", 0), knob("RMAX", 0.7));
-  decay_.update(values_, inverse_, knob("DET", 0) ? 0 : shift_[0], costs_.train * (1 + rho) / (1 - rho), objective_.counts().train);
+  const Vector inverse = sums_->inverse_diagonal();
+  const Vector determined =
+      (1 - (knob("DET", 0) ? decay_.strengths() : shift_).array() * inverse.array()).max(0.0);
+  const double samples = objective_.counts().train, noise = costs_.train / std::max(samples - determined.sum(), 0.1 * samples);
+  // Residuals that follow their neighbours, as those of real processes do, are less evidence than their number.
+  const double correlation = std::clamp(objective_.serial_correlation(), 0.0, knob("RMAX", 0.7));
+  if (determined.allFinite()) decay_.update(values_, determined, noise * (1 + correlation) / (1 - correlation));
 }
 
 bool LevenbergMarquardt::iterate() {
@@ -115,7 +112,7 @@ bool LevenbergMarquardt::iterate() {
     values_.swap(trial_);
     costs_ = costs;
     evaluated_ = true;
-    if (adapts_decay && !decay_.blocks().empty() && ++updates_ % static_cast<int>(knob("EVERY", 1)) == 0) adapt_decay();
+    if (decay_.adapts() && ++updates_ % static_cast<int>(knob("EVERY", 1)) == 0) adapt_decay();
     return true;
   }
   return false;
@@ -132,18 +129,11 @@ Vector standard_errors(Objective& objective, const Vector& values, const WeightD
   // A ridge far below each diagonal keeps the rest defined where some combination is not. What it dominates
   // is NaN.
   const Vector ridge = 1e-12 * sums->curvature_diagonal().array() + 1e-200;
-  if (!sums->factorise(ridge, decay.blocks())) return unknown;
-  const int fans = length(decay.blocks()), weights = objective.unknowns().weights;
-  std::vector<DiagonalBlock> inverse = decay.blocks();
-  for (int i = weights; i < values.size(); ++i) inverse.push_back({i, Eigen::MatrixXd(1, 1)});
-  sums->invert(inverse);
-
-  double freedom = objective.counts().train - static_cast<double>(values.size() - weights);
-  for (int fan = 0; fan < fans; ++fan) freedom -= decay.determined(fan, inverse[fan].values, 0);
-  Vector errors = unknown;
-  for (const auto& [i, variance] : std::span(inverse).subspan(fans))
-    if (freedom > 0.5 && ridge[i] * variance(0) < 1e-3) errors[i] = std::sqrt(variance(0) * cost / freedom);
-  return errors;
+  if (!sums->factorise(decay.strengths() + ridge)) return unknown;
+  const Eigen::ArrayXd inverse = sums->inverse_diagonal();
+  const double freedom = objective.counts().train - (1 - (decay.strengths() + ridge).array() * inverse).sum();
+  if (freedom < 0.5) return unknown;
+  return (ridge.array() * inverse < 1e-3).select((inverse * cost / freedom).sqrt(), kMissing);
 }
 
 }  // namespace hybridfit

@@ -20,14 +20,12 @@ class LevenbergMarquardt {
   /// All the work of an update with one trial, but the values stay as they are: for timing.
   Costs rehearse();
 
-  bool adapts_decay = true;
-
   const Vector& values() const { return values_; }
   const Costs& costs() const { return costs_; }
   const WeightDecay& decay() const { return decay_; }
 
  private:
-  double penalty(const Vector& values);
+  double penalty(const Vector& values) const { return values.cwiseAbs2().dot(decay_.strengths()); }
   void linearise();
   Costs try_step(double ceiling);
   bool factorise(double damping);
@@ -37,8 +35,7 @@ class LevenbergMarquardt {
   WeightDecay decay_;
   std::unique_ptr<NormalEquations> sums_;
   Random& random_;
-  Vector lower_, upper_, values_, trial_, gradient_, step_, shift_, pull_;
-  std::vector<DiagonalBlock> inverse_;
+  Vector lower_, upper_, values_, trial_, gradient_, step_, shift_;
   Costs costs_;
   double damping_ = 0, least_damping_ = 0, precision_;
   long updates_ = 0;

@@ -102,7 +102,7 @@ class Sums final : public NormalEquations {
       : unknowns_(unknowns),
         exact_(exact),
         curvature_(unknowns.size(), unknowns.size()),
-        factor_(Matrix<Real>::Zero(unknowns.size(), unknowns.size())) {}
+        factor_(curvature_.rows(), curvature_.cols()) {}
 
   void reset(int seats, long rows) override {
     while (length(shares_) < seats) shares_.emplace_back(unknowns_);
@@ -144,10 +144,9 @@ class Sums final : public NormalEquations {
 
   Vector curvature_diagonal() const override { return curvature_.diagonal().template cast<double>(); }
 
-  bool factorise(const Vector& shift, const std::vector<DiagonalBlock>& blocks) override {
+  bool factorise(const Vector& shift) override {
     factor_.template triangularView<Eigen::Lower>() = curvature_;
     factor_.diagonal() += shift.cast<Real>();
-for (const auto& [first, block] : blocks) factor_.block(first, first, block.rows(), block.cols()) += block.template cast<Real>();
     return Eigen::LLT<Eigen::Ref<Matrix<Real>>>(factor_).info() == Eigen::Success &&
            factor_.diagonal().allFinite();
   }
@@ -159,20 +158,17 @@ for (const auto& [first, block] : blocks) factor_.block(first, first, block.rows
     vector = column_.template cast<double>();
   }
 
-  /// From the columns of L^-1, panel by panel to skip the zeros above its diagonal.
-  void invert(std::vector<DiagonalBlock>& blocks) override {
-    const Eigen::Index size = factor_.rows(), width = std::max<Eigen::Index>(24, size / 12);
-    const auto end_of = [](const DiagonalBlock& block) { return block.first + block.values.rows(); };
-    for (auto block = blocks.begin(); block != blocks.end();) {
-      const int first = block->first;
-      const auto last = std::find_if(block + 1, blocks.end(), [&](const auto& b) { return end_of(b) > first + width; });
-      panel_.setIdentity(size - first, end_of(last[-1]) - first);
-      factor_.bottomRightCorner(size - first, size - first).template triangularView<Eigen::Lower>().solveInPlace(panel_);
-      for (; block != last; ++block) {
-        const auto columns = panel_.middleCols(block->first - first, block->values.rows());
-        block->values = columns.transpose().lazyProduct(columns).template cast<double>();
-      }
+  /// The squared lengths of the columns of L^-1. Panel by panel, to skip the zeros above its diagonal.
+  Vector inverse_diagonal() override {
+    const Eigen::Index size = factor_.rows(), panel = std::max<Eigen::Index>(16, size / 64 * 8);
+    Vector diagonal(size);
+    for (Eigen::Index first = 0; first < size; first += panel) {
+      const Eigen::Index rows = size - first, columns = std::min(panel, rows);
+      panel_.setIdentity(rows, columns);
+      factor_.bottomRightCorner(rows, rows).template triangularView<Eigen::Lower>().solveInPlace(panel_);
+      diagonal.segment(first, columns) = panel_.colwise().squaredNorm().template cast<double>();
     }
+    return diagonal;
   }
 
  private:

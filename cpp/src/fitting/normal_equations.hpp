@@ -12,11 +12,6 @@
 
 namespace hybridfit {
 
-struct DiagonalBlock {
-  int first;
-  Eigen::MatrixXd values;
-};
-
 class NormalEquations {
  public:
   /// With `exact`, the curvature is in float64 and from all rows.
@@ -32,11 +27,11 @@ class NormalEquations {
   virtual void collect(int seat, const Block& block) = 0;
 
   virtual Vector curvature_diagonal() const = 0;
-  /// Factorises J'J + diag(shift) + the blocks. False if that is not positive definite.
-  virtual bool factorise(const Vector& shift, const std::vector<DiagonalBlock>& blocks) = 0;
+  /// Factorises J'J + diag(shift). False if that is not positive definite.
+  virtual bool factorise(const Vector& shift) = 0;
   virtual void solve(Vector& vector) = 0;
-  /// Fills ascending blocks from the inverse of the factorised matrix.
-  virtual void invert(std::vector<DiagonalBlock>& blocks) = 0;
+  /// Of the inverse of the factorised matrix.
+  virtual Vector inverse_diagonal() = 0;
 
   Vector gradient;
 };

@@ -24,7 +24,7 @@ TrajectoryBlock::TrajectoryBlock(const Dynamics& dynamics, std::vector<const Exp
       runs_(std::move(runs)),
       accuracy_(accuracy),
       trace_bytes_(trace_bytes),
-      keeps_trace_(trains() && trace_bytes > 0) {
+      keeps_trace_(trains() && accuracy.traced) {
   const int outputs = dynamics.outputs.size();
   for (int l = 0; l < length(runs_); ++l)
     for (const Sample& sample : runs_[l]->samples.values)
@@ -33,7 +33,7 @@ TrajectoryBlock::TrajectoryBlock(const Dynamics& dynamics, std::vector<const Exp
   finish_targets();
 
   for (int o = 0; o < outputs; ++o) sources_.push_back(dynamics.equations.state_of_output(o));
-  outputs_are_states_ = std::ranges::count(sources_, -1) == 0;
+  outputs_are_states_ = std::ranges::count(sources_, -1) == 0 && dynamics.equations.switching_parameters.empty();
   if (!outputs_are_states_) std::iota(sources_.begin(), sources_.end(), 0);
 }
 
@@ -95,9 +95,28 @@ void TrajectoryBlock::extend(const Point& point, const Trace& trace, int first, 
   workspace.sensitivities.swap(workspace.direct);
 }
 
+/// A parameter that moves a switch has no derivative in any one step, so its column comes from central differences.
+void TrajectoryBlock::take_differences(const Point& point, Workspace& workspace) {
+  constexpr double kStep = 0.02;
+  const std::vector<int>& switching = dynamics_.equations.switching_parameters;
+  differences_.assign(switching.size() * rows(), Lanes::Zero());
+  Point moved = point;
+  for (int k = 0; k < length(switching); ++k) {
+    const int p = switching[k];
+    for (const double side : {-kStep, kStep}) {
+      moved.coefficients.parameters[p] = point.coefficients.parameters[p] + side * point.parameter_slopes[p];
+      simulate(moved, kInfinity, workspace, nullptr);
+      for (int row = 0; row < rows(); ++row) differences_[k * rows() + row] += unweighted_residual(row) / (2 * side);
+    }
+    moved.coefficients.parameters[p] = point.coefficients.parameters[p];
+  }
+}
+
 void TrajectoryBlock::linearise(const Point& point, Workspace& workspace, RowSink& sink) {
-  if (!keeps_trace_) simulate(point, kInfinity, workspace, &workspace.trace);
-  const Trace& trace = keeps_trace_ ? trace_ : workspace.trace;
+  const std::vector<int>& switching = dynamics_.equations.switching_parameters;
+  if (!switching.empty()) take_differences(point, workspace);
+  Trace& trace = keeps_trace_ ? trace_ : workspace.trace;
+ if (!keeps_trace_ || !switching.empty()) simulate(point, kInfinity, workspace, &trace);
   const std::vector<int>& fitted = dynamics_.equations.fitted_states;
   const int n = dynamics_.balances.size(), outputs = length(sources_);
   room(workspace.direct, columns_ * n);
@@ -123,6 +142,8 @@ void TrajectoryBlock::linearise(const Point& point, Workspace& workspace, RowSin
     if (n > 0)
       multiply(columns_, outputs, n, {sensitivities, n, 1}, {workspace.sweep.adjoints(), outputs, 1},
                {slopes, outputs, 1}, Result::add);
+    for (int k = 0; k < length(switching); ++k)
+      std::copy_n(&differences_[k * rows() + time * outputs], outputs, slopes + (dynamics_.weight_count + switching[k]) * outputs);
     send(time * outputs, slopes, outputs, sources_, workspace, sink);
   }
 }

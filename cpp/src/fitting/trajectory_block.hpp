@@ -9,6 +9,7 @@ namespace hybridfit {
 struct Accuracy {
   Stepping stepping;
   bool all_rows = true;  ///< or only the corners of the inputs
+ bool traced = true;  ///< false saves work where the Jacobian is never asked for
 };
 
 class TrajectoryBlock final : public Block {
@@ -29,6 +30,7 @@ class TrajectoryBlock final : public Block {
   };
 
   Costs simulate(const Point& point, double ceiling, Workspace& workspace, Trace* trace);
+  void take_differences(const Point& point, Workspace& workspace);
   void extend(const Point& point, const Trace& trace, int first, int last, Workspace& workspace) const;
 
   std::vector<const Experiment*> runs_;
@@ -40,6 +42,7 @@ class TrajectoryBlock final : public Block {
   Trace trace_;
   bool keeps_trace_;
   std::vector<Mark> marks_;
+ LaneBuffer differences_;  ///< by switching parameter and row
 };
 
 }  // namespace hybridfit

@@ -3,37 +3,27 @@
 
 #include <vector>
 
-#include "fitting/normal_equations.hpp"
+#include "fitting/unknowns.hpp"
 
 namespace hybridfit {
 
-/// A quadratic penalty on the weights, set by the evidence (MacKay, Neural Computation 4, 1992).
-///
-/// The weights that leave one input or unit form a fan. Each fan has a strength of its own, so that inputs
-/// that do not matter are switched off. The fans into the rates also share a covariance: rates that go
-/// together, as stoichiometry makes them, support each other.
+/// A penalty on the squares of the weights, set by the evidence (MacKay, Neural Computation 4, 1992).
+/// Each layer has a strength of its own, and so has each network input: those that do not matter are switched off.
 class WeightDecay {
  public:
-  WeightDecay(const std::vector<int>& layer_sizes, double strength);
+  /// With `adapts` false, the strength stays as it is.
+  WeightDecay(const std::vector<int>& layer_sizes, int unknowns, double strength, bool adapts = true);
 
-  /// The matrix of the penalty: a block for each fan.
-  const std::vector<DiagonalBlock>& blocks() const { return fans_; }
-  /// That matrix times the values.
-  void apply(const Vector& values, Vector& result) const;
-  /// How many weights of a fan the data decides, given its block of the inverse of J'J + penalty + damping.
-  double determined(int fan, const Eigen::MatrixXd& inverse, double damping) const;
-  /// `cost` is the sum of squares over `samples` residuals.
-  void update(const Vector& values, const std::vector<DiagonalBlock>& inverse, double damping, double cost, double samples);
+  /// For each unknown; 0 for those that are not weights.
+  const Vector& strengths() const { return strengths_; }
+  bool adapts() const { return adapts_; }
+  /// `determined` is the share of each unknown that the data decides, and `noise` the variance of a residual.
+  void update(const Vector& values, const Vector& determined, double noise);
 
  private:
-  struct LayerPrior {
-    int first_fan, fans;
-    Eigen::MatrixXd shape;  ///< the inverse of the units' covariance, whose mean variance is 1
-  };
-
-  std::vector<DiagonalBlock> fans_;
-  std::vector<double> strengths_;
-  std::vector<LayerPrior> layers_;
+  std::vector<int> layer_sizes_;
+  Vector strengths_;
+  bool adapts_;
 };
 
 }  // namespace hybridfit

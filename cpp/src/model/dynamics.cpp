@@ -18,7 +18,7 @@ TableLayout table_layout(const Equations& equations) {
 
 Dynamics::Dynamics(const Equations& source, const Structure& structure, const Member& member)
     : equations(source),
-      scales(structure.scales),
+      scales(structure.scales), duration(structure.duration),
       weight_count(static_cast<int>(hybridfit::weight_count(structure.layer_sizes))) {
   const Layout& layout = equations.layout;
   Graph graph = equations.graph;

@@ -15,6 +15,7 @@ struct Structure {
   std::vector<int> layer_sizes;
   std::string activation = "x", output_activation = "x";
   std::vector<StateScale> scales;
+ double duration = 1;  ///< of a typical run
 };
 
 /// Where each group of values begins in Dynamics::table.
@@ -33,7 +34,8 @@ struct Dynamics {
 
   const Equations& equations;
   std::vector<StateScale> scales;
-  int weight_count = 0;
+  double duration;
+ int weight_count = 0;
 
   Function balances;
   Function outputs;

@@ -73,6 +73,8 @@ class Reader {
     for (const Output& output : process_.outputs) expressions.outputs.push_back(read_output(output));
     for (const Event& event : process_.events) expressions.events.push_back(read_event(event));
     read_initial();
+    equations_.named = expressions;
+    for (Exprs* group : expressions.groups()) *group = graph_.without_names(*group);
   }
 
  private:
@@ -86,7 +88,12 @@ class Reader {
     declare(names_of(process_.parameters), layout_.parameters);
     declare(process_.network.outputs, layout_.rates());
     for (const Constant& constant : process_.constants)
-      scope_[constant.name] = graph_.constant(constant.value);
+      define(constant.name, graph_.constant(constant.value));
+  }
+
+  void define(const std::string& name, Expr value) {
+    const Expr named = graph_.make({.op = Op::named, .operands = {value, kNone, kNone}, .offset = 1.0 * length(scope_)});
+    scope_[name] = named;
   }
 
   std::string nearest(const std::string& name) const {
@@ -124,10 +131,7 @@ class Reader {
     for (int i = 0; i < length(terms); ++i)
       for (const std::string& name : names_in(terms[i].expression, "terms." + terms[i].name))
         if (const int other = index_of(terms, name); other >= 0) needs[i].push_back(other);
-    for (const int i : dependency_order(needs, names_of(terms), "[terms]")) {
-      const Expr value = read(terms[i].expression, "terms." + terms[i].name);
-      scope_[terms[i].name] = value;
-    }
+    for (const int i : dependency_order(needs, names_of(terms), "[terms]")) define(terms[i].name, read(terms[i].expression, "terms." + terms[i].name));
     for (const Definition& term : terms) equations_.expressions.terms.push_back(scope_[term.name]);
   }
 
@@ -201,7 +205,7 @@ class Reader {
       const State& state = process_.states[i];
       if (state.fit) equations_.fitted_states.push_back(i);
       if (state.initial.empty()) continue;
-      values[i] = read_without_network(state.initial, "initial." + state.name, samples);
+      values[i] = graph_.without_names({read_without_network(state.initial, "initial." + state.name, samples)})[0];
       if (state.fit && !graph_.is_constant(values[i]))
         throw StudyError(text("initial.", state.name, ": the start of a fitted value must be a number."));
       for (const int variable : graph_.variables({values[i]}))
@@ -262,6 +266,16 @@ std::vector<double> find_switch_times(Equations& equations) {
   return times;
 }
 
+std::vector<int> find_switching_parameters(const Equations& equations) {
+  Exprs conditions;
+  for (const Expr part : equations.graph.parts(dynamic_roots(equations)))
+    if (equations.graph[part].op == Op::where) conditions.push_back(equations.graph[part].operands[0]);
+  std::vector<int> parameters;
+  for (const int variable : equations.graph.variables(conditions))
+    if (variable >= equations.layout.parameters && variable < equations.layout.one) parameters.push_back(variable - equations.layout.parameters);
+  return parameters;
+}
+
 }  // namespace
 
 Equations::Equations(Process described) : process(std::move(described)) {
@@ -272,6 +286,8 @@ Equations::Equations(Process described) : process(std::move(described)) {
   Reader(*this).read();
   signals = find_signals(*this);
   switch_times = find_switch_times(*this);
+ balances_use_time = graph.uses(expressions.balances, layout.time, layout.time + 1);
+ switching_parameters = find_switching_parameters(*this);
 }
 
 int Equations::state_of_output(int output) const {
@@ -296,7 +312,7 @@ long weight_count(const std::vector<int>& layer_sizes) {
 
 OpenNames open_names(const Process& process) {
   check_process(process);
-  std::set<std::string> defined = {"t"};
+  std::set<std::string> defined = {"t", "time"};  // `time` gets a better message when it is parsed
   for (const auto& names : {names_of(process.states), names_of(process.inputs), names_of(process.constants),
                             names_of(process.parameters), names_of(process.terms), names_of(process.outputs),
                             names_of(process.events), process.network.outputs})

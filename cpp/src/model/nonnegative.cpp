@@ -1,33 +1,47 @@
 #include "model/nonnegative.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 #include <set>
+
+
 
 namespace hybridfit {
 namespace {
 
-/// Consumption fades over this share of a state's size.
-#define kFadeShare (getenv("FADE") ? atof(getenv("FADE")) : 0.02)
+/// What is left of each guarded state's balance, once the factors that already fade are taken out.
+using Remainders = std::map<int, Expr>;
 
-/// Rewrites expressions so that they are linear in each of some "factors", and fades those factors.
-/// A factor is a source itself, or an outermost nonlinear function of sources, such as exp(log_k).
-class Fader {
+/// Guards the expressions, whose terms and constants are still named.
+class Guardian {
  public:
-  Fader(Graph& graph, const Exprs& sources, bool wrap_functions, int first_free_variable)
+  Guardian(Graph& graph, const Equations& equations, const std::vector<StateScale>& scales)
       : graph_(graph),
-        sources_(sources.begin(), sources.end()),
-        wrap_functions_(wrap_functions),
-        next_variable_(first_free_variable) {}
+        layout_(equations.layout),
+        scales_(scales),
+        guarded_(equations.named),
+        next_variable_(layout_.rates() + length(guarded_.rates)) {
+    for (int state = 0; state < length(scales); ++state)
+      if (scales[state].guard != Guard::none) remainders_[state] = guarded_.balances[state];
+  }
 
-  /// Fades the factors that push the states in `remainders` down, in all of `roots`.
-  /// Each remainder becomes what is left of it without any factor.
-  void fade(const std::vector<Exprs*>& roots, std::map<int, Expr>& remainders,
-            const std::vector<StateScale>& scales) {
-    for (Exprs* group : roots) *group = linear_form(*group);
+  Expressions guard() {
+    fade_network_rates();
+    std::erase_if(remainders_, [&](const auto& entry) { return scales_[entry.first].guard != Guard::strict; });
+    while (fade_a_known_rate()) {
+    }
+    fade_remainders();
+    for (Exprs* group : guarded_.groups()) *group = with_safe_roots(graph_.without_names(*group));
+    return guarded_;
+  }
+
+ private:
+  /// The network's outputs, or the outermost nonlinear functions of them such as exp(log_k), are factors in which
+  /// every expression is linear. Each fades wherever it pushes a guarded state down.
+  void fade_network_rates() {
+    for (Exprs* group : guarded_.groups()) *group = linear_form(*group);
     std::map<Expr, std::vector<int>> consumers;
-    for (auto& [state, balance] : remainders) {
-      balance = linear_form({balance})[0];
+    for (auto& [state, balance] : remainders_) {
+      balance = guarded_.balances[state];
       for (const Expr factor : factors_in_[balance]) consumers[factor].push_back(state);
     }
 
@@ -35,63 +49,128 @@ class Fader {
     Exprs order;
     for (const auto& entry : consumers) order.push_back(entry.first);
     std::ranges::stable_sort(order, {}, [&](Expr factor) { return consumers[factor].size(); });
-    std::map<Expr, std::vector<std::pair<int, Expr>>> pushes;
-    for (const Expr factor : order) {
-      for (const int state : consumers[factor]) {
-        Expr& balance = remainders[state];
-        const Expr coefficient = graph_.derivatives({balance}, graph_[factor].variable)[0];
-        if (!vanishes(graph_, coefficient, state))
-          pushes[factor].emplace_back(state, graph_.multiply(factor, coefficient));
-        balance = graph_.substitute({balance}, {{factor, graph_.constant(0)}})[0];
-      }
-    }
+    std::map<Expr, Remainders> pushes;
+    for (const Expr factor : order) pushes[factor] = take_out(factor, consumers[factor]);
 
     // A push holds only its own factor and later ones, so going backward finds those already faded.
     for (auto factor = order.rbegin(); factor != order.rend(); ++factor) {
-      Expr faded = meanings_[*factor];
-      for (const auto& [state, push] : pushes[*factor])
-        faded =
-            graph_.multiply(faded, fading(graph_, state, graph_.substitute({push}, meanings_)[0], scales));
-      meanings_[*factor] = faded;
+      for (auto& [state, push] : pushes[*factor]) push = graph_.substitute({push}, meanings_)[0];
+      meanings_[*factor] = faded(meanings_[*factor], pushes[*factor]);
     }
-    for (Exprs* group : roots) *group = graph_.substitute(*group, meanings_);
+    for (Exprs* group : guarded_.groups()) *group = graph_.substitute(*group, meanings_);
   }
 
-  static bool vanishes(Graph& graph, Expr expr, int state) {
-    return graph.equals(graph.substitute({expr}, {{graph.variable(state), graph.constant(0)}})[0], 0);
+  /// Under `nonnegative = true`, a term, parameter or constant fades too, if it is the rate of one flux: every
+  /// balance that has it is linear in it, with the same variables beside it. The most widely shared goes first,
+  /// and of those the outermost.
+  bool fade_a_known_rate() {
+    const Expr symbol = graph_.variable(next_variable_);
+    Expr best = kNone;
+    long most = 0;
+    for (const auto& [state, remainder] : remainders_) {
+      for (const Expr part : graph_.parts({remainder})) {
+        const int variable = graph_[part].variable;
+        if (graph_[part].op != Op::named && (variable < layout_.parameters || variable >= layout_.one)) continue;
+        
+        const long sharing = balances_sharing_one_flux(part, symbol);
+        if (sharing > 0 && sharing >= most) most = sharing, best = part;
+      }
+    }
+    if (best == kNone) return false;
+    
+
+    std::vector<int> states;
+    for (auto& [state, remainder] : remainders_) {
+      remainder = graph_.substitute({remainder}, {{best, symbol}})[0];
+      states.push_back(state);
+    }
+    Remainders pushes = take_out(symbol, states);
+    for (auto& [state, push] : pushes) push = graph_.substitute({push}, {{symbol, best}})[0];
+    const std::map<Expr, Expr> fading = {{best, faded(best, pushes)}};
+    for (Exprs* group : guarded_.groups())
+      if (group != &guarded_.network_inputs) *group = graph_.substitute(*group, fading);
+    return true;
   }
 
-  static Expr fading(Graph& graph, int state, Expr push, const std::vector<StateScale>& scales) {
-    return graph.make(
-        {Op::fade, {graph.variable(state), push, kNone}, 1 / (kFadeShare * scales[state].size)});
+  /// 0 if the factor is not the rate of one flux.
+  long balances_sharing_one_flux(Expr factor, Expr symbol) {
+    std::set<std::vector<int>> companions;
+    long count = 0;
+    for (const Expr coefficient : graph_.derivatives(graph_.substitute(written_, {{factor, symbol}}), next_variable_)) {
+      if (graph_.equals(coefficient, 0)) continue;
+      std::vector<int> variables = graph_.variables({coefficient});
+      if (std::ranges::binary_search(variables, next_variable_)) return 0;
+      std::erase_if(variables, [&](int variable) { return variable >= layout_.parameters; });
+      companions.insert(variables);
+      ++count;
+    }
+    return companions.size() == 1 ? count : 0;
   }
 
- private:
+  /// Consumption that has no name can only fade in its own balance.
+  void fade_remainders() {
+    for (const auto& [state, rest] : remainders_) {
+      if (vanishes(rest, state)) continue;
+      Expr& balance = guarded_.balances[state];
+      const Expr others = balance == rest ? graph_.constant(0) : graph_.subtract(balance, rest);
+      balance = graph_.add(others, faded(rest, {{state, rest}}));
+    }
+  }
+
+  /// Removes a variable from these remainders, and returns its pushes that do not vanish with their state anyway.
+  Remainders take_out(Expr factor, const std::vector<int>& states) {
+    Remainders pushes;
+    for (const int state : states) {
+      Expr& remainder = remainders_[state];
+      const Expr coefficient = graph_.derivatives({remainder}, graph_[factor].variable)[0];
+      const Expr push = graph_.multiply(factor, coefficient);
+      if (!vanishes(graph_.substitute({push}, meanings_)[0], state)) pushes[state] = push;
+      remainder = graph_.substitute({remainder}, {{factor, graph_.constant(0)}})[0];
+    }
+    return pushes;
+  }
+
+  Expr faded(Expr rate, const Remainders& pushes) {
+    for (const auto& [state, push] : pushes)
+      rate = graph_.multiply(rate, graph_.make({Op::fade, {graph_.variable(state), push, kNone}, 1 / scales_[state].fade}));
+    return rate;
+  }
+
+  bool vanishes(Expr expr, int state) {
+    return graph_.equals(graph_.without_names(graph_.substitute({expr}, {{graph_.variable(state), graph_.constant(0)}}))[0], 0);
+  }
+
+  /// The expressions with a placeholder for each factor.
   Exprs linear_form(const Exprs& roots) {
     return graph_.rewrite(roots, [&](Expr original, Node node) {
-      if (sources_.contains(original)) return placeholder(original);
-      const auto factors = [&](int operand) -> const std::set<Expr>& {
-        return factors_in_[node.operands[operand]];
-      };
-      const auto disjoint = [&] {
-        return std::ranges::none_of(factors(0), [&](Expr factor) { return factors(1).contains(factor); });
-      };
+      if (node.variable >= layout_.rates()) return placeholder(original);
+      const auto factors = [&](int operand) -> const std::set<Expr>& { return factors_in_[node.operands[operand]]; };
       if (factors(0).empty() && factors(1).empty() && factors(2).empty()) return original;
 
-      // A divisor or a condition keeps its raw factors.
+      // A divisor, a condition and the second half of a square stay as they are written.
       const Node raw = graph_[original];
-      const bool quotient = node.op == Op::divide && !factors(0).empty() && disjoint();
-      if (quotient) node.operands[1] = raw.operands[1];
-      if (node.op == Op::where) node.operands[0] = raw.operands[0];
-      const bool linear = node.op == Op::add || node.op == Op::subtract || node.op == Op::affine ||
-                          quotient || (node.op == Op::multiply && disjoint()) ||
-                          (node.op == Op::where && !(factors(1).empty() && factors(2).empty()));
-      if (!linear) return wrap_functions_ ? placeholder(original) : original;
-
+      switch (node.op) {
+        case Op::named:
+        case Op::affine:
+        case Op::add:
+        case Op::subtract: break;
+        case Op::multiply:
+          if (std::ranges::any_of(factors(0), [&](Expr factor) { return factors(1).contains(factor); })) node.operands[1] = raw.operands[1];
+          break;
+        case Op::divide:
+          node.operands[1] = raw.operands[1];
+          if (!factors(0).empty()) break;
+          node = {Op::multiply, {node.operands[0], placeholder(graph_.divide(graph_.constant(1), raw.operands[1])), kNone}};
+          break;
+        case Op::where:
+          if (factors(1).empty() && factors(2).empty()) return placeholder(original);
+          node.operands[0] = raw.operands[0];
+          break;
+        default: return placeholder(original);
+      }
       const Expr rebuilt = graph_.make(node);
       for (int operand = 0; operand < 3; ++operand)
-        if (node.operands[operand] != rebuilt)
-          factors_in_[rebuilt].insert(factors(operand).begin(), factors(operand).end());
+        if (node.operands[operand] != rebuilt) factors_in_[rebuilt].insert(factors(operand).begin(), factors(operand).end());
       return rebuilt;
     });
   }
@@ -106,55 +185,32 @@ class Fader {
     return entry->second;
   }
 
+  /// A stage of a step may lie just below zero, where a fractional power of the state would be NaN.
+  Exprs with_safe_roots(const Exprs& roots) {
+    return graph_.rewrite(roots, [&](Expr, Node node) {
+      const int state = node.op == Op::sqrt || node.op == Op::power ? graph_[node.operands[0]].variable : -1;
+      if (state >= 0 && state < length(scales_) && scales_[state].guard != Guard::none)
+        node.operands[0] = graph_.apply(Op::max, node.operands[0], graph_.constant(0));
+      return graph_.make(node);
+    });
+  }
+
   Graph& graph_;
-  std::set<Expr> sources_;
-  bool wrap_functions_;
+  const Layout& layout_;
+  const std::vector<StateScale>& scales_;
+  Expressions guarded_;
+  const Exprs written_ = guarded_.balances;
+  Remainders remainders_;
   int next_variable_;
   std::map<Expr, Expr> placeholders_, meanings_;
   std::map<Expr, std::set<Expr>> factors_in_;
+  
 };
-
-/// A stage of a step may lie just below zero, where a fractional power of the state would be NaN.
-Exprs with_safe_roots(Graph& graph, const Exprs& roots, const std::vector<StateScale>& scales) {
-  return graph.rewrite(roots, [&](Expr, Node node) {
-    const int state = node.op == Op::sqrt || node.op == Op::power ? graph[node.operands[0]].variable : -1;
-    if (state >= 0 && state < length(scales) && scales[state].guard != Guard::none)
-      node.operands[0] = graph.apply(Op::max, node.operands[0], graph.constant(0));
-    return graph.make(node);
-  });
-}
 
 }  // namespace
 
 Expressions guard_states(Graph& graph, const Equations& equations, const std::vector<StateScale>& scales) {
-  Expressions guarded = equations.expressions;
-  std::vector<Exprs*> roots = {&guarded.rates, &guarded.terms, &guarded.balances, &guarded.outputs};
-  for (Exprs& event : guarded.events) roots.push_back(&event);
-  for (Exprs* group : roots) *group = with_safe_roots(graph, *group, scales);
-  guarded.network_inputs = with_safe_roots(graph, guarded.network_inputs, scales);
-
-  std::map<int, Expr> remainders;
-  for (int state = 0; state < length(scales); ++state)
-    if (scales[state].guard != Guard::none) remainders[state] = guarded.balances[state];
-  Exprs known_terms;
-  for (const Expr term : guarded.terms)
-    if (!graph.uses({term}, equations.layout.rates(), INT_MAX) && graph[term].operands[0] != kNone)
-      known_terms.push_back(term);
-
-  const int free_variable = equations.layout.rates() + length(guarded.rates);
-  Fader(graph, guarded.rates, true, free_variable).fade(roots, remainders, scales);
-
-  // Under `nonnegative = true` a named term counts as a rate too, and the rest fades in its own balance.
-  std::erase_if(remainders, [&](const auto& entry) { return scales[entry.first].guard != Guard::strict; });
-  if (remainders.empty()) return guarded;
-  Fader(graph, known_terms, false, free_variable).fade(roots, remainders, scales);
-  for (const auto& [state, rest] : remainders) {
-    if (Fader::vanishes(graph, rest, state)) continue;
-    Expr& balance = guarded.balances[state];
-    const Expr others = balance == rest ? graph.constant(0) : graph.subtract(balance, rest);
-    balance = graph.add(others, graph.multiply(rest, Fader::fading(graph, state, rest, scales)));
-  }
-  return guarded;
+  return Guardian(graph, equations, scales).guard();
 }
 
 }  // namespace hybridfit

@@ -21,7 +21,8 @@ enum class Guard {
 struct StateScale {
   double size = 1;   ///< its largest magnitude
   double sigma = 1;  ///< the change that matters to the outputs
-  Guard guard = Guard::none;
+  double fade = 0.02;  ///< consumption fades below this
+ Guard guard = Guard::none;
 };
 
 /// The expressions with fading consumption. Terms that vanish with the state anyway are left as written.

@@ -38,7 +38,12 @@ void Solver::begin(std::span<const Journey> journeys, const Coefficients& coeffi
   trace_ = trace;
   stepper_.weights = coefficients.weights;
   dynamics_.set_parameters(coefficients.parameters, stepper_.frame.data());
-  wanted_.setConstant(stepping.longest_step);
+  // Error control cannot see what falls between the stages. So without dt, steps start short, and stay short
+  // where the balances hold a function of time.
+  const double short_step = dynamics_.duration * (stepping.tolerance > 1e-3 ? 0.04 : 0.005);
+  const bool free = std::isinf(stepping.longest_step);
+  if (free && dynamics_.equations.balances_use_time) stepping_.longest_step = short_step;
+  wanted_.setConstant(free ? short_step : stepping.longest_step);
   implicit_.setConstant(stepping.method == Integrator::implicit);
   for (int l = 0; l < kLanes; ++l) {
     // A spare lane stands still at the start of the first run.
@@ -190,7 +195,7 @@ Lanes Solver::crossings() const {
     for (int l = 0; l < kLanes; ++l) {
       // The equations themselves may lead below zero: a state that is already there, or falls at 0, may go
       // on.
-      const bool meant = before[l] < floor || (before[l] <= 0 && stepper_.first_slope(i)[l] < 0);
+      const bool meant = before[l] < floor || (before[l] <= 0 && stepper_.first_slope(i)[l] < 0) || step_.length[l] < 1e3 * hair(clock_.now[l]);
       if (after[l] < floor && !meant)
         share[l] = std::min(share[l], std::clamp(before[l] / (before[l] - after[l]), 0.3, 0.8));
     }

@@ -38,17 +38,17 @@ Settings with_defaults(Settings settings, int runs, long weights, long samples) 
   if (weights == 0) {
     settings.boots = 1;
     settings.ratio = 1;
-    choose(settings.starts, 4);
+    choose(settings.starts, 8);
     choose(settings.iterations, 200);
     choose(settings.patience, 0);
     return settings;
   }
   (void)runs, (void)samples;
-  choose(settings.ratio, 0.9);
+  choose(settings.ratio, runs < 4 ? 1 : 0.9);
   choose(settings.boots, 10);
   choose(settings.starts, 1);
   choose(settings.iterations, 60);
-  choose(settings.patience, 20);
+  choose(settings.patience, 10);
   return settings;
 }
 

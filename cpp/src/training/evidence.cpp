@@ -30,6 +30,21 @@ RunOverview describe(const Process& process, const Run& run, const Rows& rows, c
   return overview;
 }
 
+/// Wide enough not to make the balances needlessly stiff, and below whatever the samples can resolve.
+double fading_range(const Equations& equations, const Evidence& evidence, int state, double size) {
+  double range = 0.02 * size;
+  for (const Experiment& run : evidence.runs) {
+    const std::vector<double>& values = run.samples.states[state].values;
+    if (values.size() > 1 && std::ranges::min(values) > 0) range = std::min(range, 0.1 * std::ranges::max(values));
+  }
+  for (int o = 0; o < length(evidence.sigmas); ++o)
+    if (!equations.process.outputs[o].sigma.empty() && equations.state_of_output(o) == state)
+      for (const Experiment& run : evidence.runs)
+        for (const Sample& sample : run.samples.values)
+          if (sample.output == o) range = std::min(range, 2 * sample.sigma);
+  return std::max(range, 1e-6 * size);
+}
+
 }  // namespace
 
 Process with_outputs(Process process, const std::vector<Run>& runs) {
@@ -90,6 +105,10 @@ Evidence::Evidence(const Equations& equations, const std::vector<Run>& all, cons
   for (Experiment& run : runs)
     for (Sample& sample : run.samples.values)
       if (std::isnan(sample.sigma)) sample.sigma = sigmas[sample.output];
+  std::vector<double> durations;
+  for (const Experiment& run : runs)
+    if (run.course.times.size() > 1) durations.push_back(run.course.times.back() - run.course.times.front());
+  if (!durations.empty()) duration = quantile(durations, 0.5);
   overview.outputs = names_of(process.outputs);
   overview.spreads = spreads;
 }
@@ -121,9 +140,12 @@ std::vector<StateScale> state_scales(const Equations& equations, const Evidence&
       scale.sigma = std::min(evidence.sigmas[o], size);
       for (const Experiment& run : evidence.runs) std::ranges::for_each(run.samples.outputs[o].values, see);
     }
-    const std::optional<bool> nonnegative = equations.process.states[i].nonnegative;
-    scale.guard = nonnegative  ? (*nonnegative ? Guard::strict : Guard::none)
-                  : lowest < 0 ? Guard::none
+    scale.fade = fading_range(equations, evidence, i, size);
+ const std::optional<bool> nonnegative = equations.process.states[i].nonnegative;
+    // Blank-corrected assays scatter a little below 0.
+ const bool signed_data = lowest < -0.04 * size;
+ scale.guard = nonnegative  ? (*nonnegative ? Guard::strict : Guard::none)
+                  : signed_data ? Guard::none
                                : Guard::network;
     scales.push_back(scale);
   }

@@ -34,11 +34,11 @@ class Keeper {
 /// Appends a point, and drops every other one whenever the curve gets long.
 class LearningCurve {
  public:
-  void add(const Costs& errors);
+  void add(long iteration, const Costs& errors);
   std::vector<CurvePoint> points;
 
  private:
-  long count_ = 0, stride_ = 1;
+  long stride_ = 1;
 };
 
 }  // namespace hybridfit

@@ -17,8 +17,8 @@ namespace {
 constexpr int kPilotRuns = 2 * kLanes;
 
 /// A network of biases alone. Fading is left out, since it would hide how large a consumption rate has to be.
-Dynamics constant_dynamics(const Equations& equations, std::vector<StateScale> scales, const Member& member) {
-  Structure structure{.layer_sizes = {}, .scales = std::move(scales)};
+Dynamics constant_dynamics(const Equations& equations, const Evidence& evidence, std::vector<StateScale> scales, const Member& member) {
+  Structure structure{.layer_sizes = {}, .scales = std::move(scales), .duration = evidence.duration};
   if (equations.has_network()) structure.layer_sizes = {0, length(member.weights)};
   for (int i = 0; i < equations.state_count(); ++i)
     if (equations.uses_network({equations.expressions.balances[i]})) structure.scales[i].guard = Guard::none;
@@ -35,7 +35,7 @@ std::vector<Table> simulate_samples(const Dynamics& dynamics, const Member& memb
 /// Rates of 0 come first. Where those are not finite, as in a denominator, rates of 1 may be.
 void settle_first_rates(const Equations& equations, const Evidence& evidence,
                         const std::vector<StateScale>& scales, Member& member) {
-  const Dynamics dynamics = constant_dynamics(equations, scales, member);
+  const Dynamics dynamics = constant_dynamics(equations, evidence, scales, member);
   const auto first_fault = [&]() -> std::optional<std::string> {
     for (const Experiment& run : evidence.runs)
       if (auto fault = fault_at_start(dynamics, member, run.course)) return fault;
@@ -67,13 +67,11 @@ class ConstantFit {
  public:
   /// A rate is member.rate_offsets + member.rate_scales * its unknown. Parameters and starts stay at their
   /// guesses.
-  ConstantFit(const Equations& equations, const Evidence& evidence, const Pilot& pilot, const Member& member,
-              Integrator integrator)
-      : dynamics_(constant_dynamics(equations, pilot.state_scales, member)),
+  ConstantFit(const Equations& equations, const Evidence& evidence, const Pilot& pilot, const Member& member, Integrator integrator, bool by_slopes = true) : dynamics_(constant_dynamics(equations, evidence, pilot.state_scales, member)),
         split_(spread_sample(length(evidence.runs))),
         unknowns_{length(member.weights), pilot.parameters, pilot.starts, length(split_.train)},
-        objective_(pilot.comparisons.empty() || knob("PSLOPE", 1) == 0 ? Objective(dynamics_, unknowns_, evidence.runs, split_, working_accuracy(equations, integrator), nullptr, evidence.spreads) : Objective(dynamics_, unknowns_, pilot.comparisons, split_, nullptr)),
-        values_(first_values(equations, evidence, unknowns_, split_)),
+        objective_(pilot.comparisons.empty() || !by_slopes ? Objective(dynamics_, unknowns_, evidence.runs, split_, working_accuracy(equations, integrator), nullptr, evidence.spreads) : Objective(dynamics_, unknowns_, pilot.comparisons, split_, nullptr)),
+        values_(first_values(equations, evidence, unknowns_, split_, member.parameters)),
         samples_per_output_(objective_.counts().train / length(evidence.spreads)) {
     for (int p = 0; p < length(unknowns_.parameters); ++p)
       unknowns_.parameters[p].min = unknowns_.parameters[p].max = member.parameters[p];
@@ -82,9 +80,9 @@ class ConstantFit {
   /// Tries one rate over many orders of magnitude, and keeps the value nearest to 0 that is about as good as
   /// any.
   void scan(int rate) {
-    std::vector<double> candidates = {0, 1, 0.1, 0.01, 1e-3, 1e-4, -1};
+    std::vector<double> candidates = {0, 1, -1};
     for (double value = 2; value <= 30; value += 2) candidates.insert(candidates.end(), {-value, value});
-    candidates.insert(candidates.end(), {100, 1e3, 1e4});
+    for (double value = 10; value <= 1e9; value *= 10) candidates.insert(candidates.end(), {1 / value, 10 * value});
     std::vector<double> costs;
     double least = kInfinity;
     for (const double candidate : candidates) {
@@ -98,9 +96,8 @@ class ConstantFit {
 
   void descend() {
     Random random{};
-    const WeightDecay gentle({0, unknowns_.weights}, 1e-3 * samples_per_output_);
+    const WeightDecay gentle({0, unknowns_.weights}, unknowns_.size(), 1e-3 * samples_per_output_, false);
     LevenbergMarquardt optimiser(objective_, gentle, true, random);
- optimiser.adapts_decay = false;
     if (!optimiser.restart(values_)) return;
     for (int iteration = 0, slow = 0; iteration < 40 && slow < 2; ++iteration) {
       const double before = optimiser.costs().train;
@@ -108,6 +105,20 @@ class ConstantFit {
       slow = optimiser.costs().train > 0.99 * before ? slow + 1 : 0;
     }
     values_ = optimiser.values();
+  }
+
+  /// Tries one parameter over many orders of magnitude, and moves it only if that more than halves the cost.
+  double scan_parameter(int p, const Transform& bounds) {
+    Transform& held = unknowns_.parameters[p];
+    const double start = held.min;
+    double best = start, least = objective_.evaluate(values_).train / 2;
+    for (int decades = 1; decades <= 8 && start != 0; ++decades) {
+      for (const int sign : {-1, 1}) {
+        held.min = held.max = std::clamp(start * std::pow(10, sign * decades), bounds.min, bounds.max);
+        if (const double cost = objective_.evaluate(values_, least).train; cost < least) least = 0.8 * cost, best = held.min;
+      }
+    }
+    return held.min = held.max = best;
   }
 
   /// For each unknown, the change that moves one output by its spread. NaN where nothing moves.
@@ -241,11 +252,10 @@ Member first_guess(const Equations& equations, const Evidence& evidence) {
 }
 
 Vector first_values(const Equations& equations, const Evidence& evidence, const Unknowns& unknowns,
-                    const Split& split) {
-  Vector values = Vector::Zero(unknowns.size());
+                    const Split& split, const std::vector<double>& parameters) { Vector values = Vector::Zero(unknowns.size());
   int at = unknowns.weights;
   const auto put = [&](double value) { values[at] = unknowns.transform(at).unknown(value), ++at; };
-  for (const Parameter& parameter : equations.process.parameters) put(parameter.start);
+  for (const double parameter : parameters) put(parameter);
   for (int k = 0; k < unknowns.runs; ++k)
     for (const int state : equations.fitted_states)
       put(guess_start(equations, evidence.runs[split.train[k]], state));
@@ -271,7 +281,7 @@ std::vector<StateScale> scales_by_simulation(const Equations& equations, const E
   // The first simulation controls its error by guessed sizes, so a second one checks it.
   for (int pass = 0; pass < 2; ++pass) {
     std::vector<double> peaks(scales.size());
-    for (const Table& table : tabulate(constant_dynamics(equations, scales, member), member, stepping, runs))
+    for (const Table& table : tabulate(constant_dynamics(equations, evidence, scales, member), member, stepping, runs))
       for (int i = 0; i < length(peaks); ++i)
         peaks[i] = std::max(peaks[i], std::abs(table.diverged_at ? table.values(0, i)
                                                                  : table.values.col(i).abs().maxCoeff()));
@@ -294,15 +304,21 @@ Pilot run_pilot(const Equations& equations, const Evidence& evidence, const Sett
                             scale.guard == Guard::none ? -kInfinity : 0});
   }
   try {
-    pilot.comparisons = find_comparisons(constant_dynamics(equations, pilot.state_scales, member), member, evidence.runs, plugins);
+    pilot.comparisons = find_comparisons(constant_dynamics(equations, evidence, pilot.state_scales, member), member, evidence.runs, plugins);
   } catch (const StudyError&) {
     if (settings.learning == Learning::differential) throw;
   }
   fit_rates(equations, evidence, settings.integrator, member, pilot);
+  pilot.scanned_parameters = member.parameters;
+  if (!equations.has_network()) {
+    ConstantFit fit(equations, evidence, pilot, member, settings.integrator, false);
+    for (int pass = 0; pass < 2; ++pass)
+      for (int p = 0; p < length(member.parameters); ++p) pilot.scanned_parameters[p] = fit.scan_parameter(p, pilot.parameters[p]);
+  }
   if (equations.has_network())
     pilot.state_scales = scales_by_simulation(equations, evidence, member, settings.integrator);
 
-  const Dynamics dynamics = constant_dynamics(equations, pilot.state_scales, member);
+  const Dynamics dynamics = constant_dynamics(equations, evidence, pilot.state_scales, member);
   
   if (!equations.has_network()) return pilot;
 

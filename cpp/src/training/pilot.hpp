@@ -12,11 +12,12 @@ namespace hybridfit {
 struct Pilot {
   std::vector<double> rates;        ///< the best constant ones
   std::vector<double> rate_scales;  ///< by how much each may be expected to vary
-  std::vector<Transform> parameters, starts;
+  std::vector<double> scanned_parameters;  ///< the study's starts, but where another order of magnitude is far better
+ std::vector<Transform> parameters, starts;
   std::vector<StateScale> state_scales;
   /// By run and network input: the values at the sampled times, from the samples where there are any.
   std::vector<std::vector<std::vector<double>>> network_inputs;
-  std::vector<Comparisons> comparisons;  ///< for differential learning only
+  std::vector<Comparisons> comparisons;  ///< empty if the slopes of some state are unknown
 };
 
 /// Throws DataError if the equations are not finite at the start of a run.
@@ -32,7 +33,7 @@ std::vector<StateScale> scales_by_simulation(const Equations& equations, const E
 
 /// The unknowns of a fit at their first guesses, with the weights at 0.
 Vector first_values(const Equations& equations, const Evidence& evidence, const Unknowns& unknowns,
-                    const Split& split);
+                    const Split& split, const std::vector<double>& parameters);
 
 /// How training simulates, until it proves too coarse.
 Accuracy working_accuracy(const Equations& equations, Integrator integrator);

@@ -146,6 +146,7 @@ Problem::Problem(const Process& process, const std::vector<Run>& runs, const Set
   }
   pilot = run_pilot(equations, evidence, chosen, plugins);
   structure.scales = pilot.state_scales;
+ structure.duration = evidence.duration;
 }
 
 Unknowns Problem::unknowns(const Split& split) const {
@@ -154,7 +155,7 @@ Unknowns Problem::unknowns(const Split& split) const {
 }
 
 Accuracy Problem::final_accuracy() const {
-  Accuracy accuracy{stepping_of(settings().integrator, settings().dt), true};
+  Accuracy accuracy{stepping_of(settings().integrator, settings().dt), true, false};
   accuracy.stepping.spare_steps = Stepping().spare_steps;
   return accuracy;
 }

@@ -4,17 +4,19 @@
 #include <cmath>
 #include <cstdio>
 
-#include "fitting/levenberg_marquardt.hpp"
 #include "support/knob.hpp"
+#include "training/first_guess.hpp"
 #include "training/keeper.hpp"
 
 namespace hybridfit {
 namespace {
 
+/// How often, in iterations, the working steps are checked against the final ones.
+constexpr long kAccuracyCheck = 24;
+
 class StartTrainer {
  public:
-  StartTrainer(const Problem& problem, const BootSetup& boot, StartId id, const Team& team,
-               std::atomic<long>& progress)
+  StartTrainer(const Problem& problem, const BootSetup& boot, StartId id, const Team& team, std::atomic<long>& progress)
       : problem_(problem),
         settings_(problem.settings()),
         boot_(boot),
@@ -23,115 +25,95 @@ class StartTrainer {
         progress_(progress),
         random_{settings_.seed, static_cast<std::uint64_t>(id.boot), static_cast<std::uint64_t>(id.start)},
         dynamics_(problem.equations, problem.structure, boot.blank),
-        unknowns_(problem.unknowns(boot.split)),
-        decay_(problem.structure.layer_sizes, knob("ALPHA0", 0.1)),
+        guess_(problem, boot, id.start, random_),
+        unknowns_(guess_.unknowns()),
+        decay_(problem.structure.layer_sizes, unknowns_.size(), knob("ALPHA0", 0.1)),
         keeper_(settings_.best_models) {}
 
   Start train() {
-    Vector values = draw();
+    Vector values = guess_.values();
+    long first_iteration = 1;
     std::optional<Objective> objective;
+    const auto compare_slopes = [&]() -> Objective& { return objective.emplace(dynamics_, unknowns_, problem_.pilot.comparisons, boot_.split, &team_); };
+
     const bool differential = settings_.learning == Learning::differential;
-    if (!differential && !problem_.pilot.comparisons.empty() && knob("WARM", 10) > 0) {
-      LevenbergMarquardt optimiser(objective.emplace(dynamics_, unknowns_, problem_.pilot.comparisons, boot_.split, &team_), WeightDecay(problem_.structure.layer_sizes, knob("WALPHA", 0.1)), unknowns_.weights == 0, random_);
-      if (optimiser.restart(values)) {
-        for (int k = 0; k < knob("WARM", 10) && optimiser.iterate(); ++k) {}
-        values = optimiser.values();
- if (knob("CARRY", 0)) decay_ = optimiser.decay();
- }
- }
- if (differential) {
-      descend(objective.emplace(dynamics_, unknowns_, problem_.pilot.comparisons, boot_.split, &team_),
-              values);
+    if (differential) {
+      descend(compare_slopes(), values, 1);
       if (!keeper_.kept().empty()) values = keeper_.kept()[0].values;
+    } else if (const long updates = std::min<long>(spare_iterations() / knob("WDIV", 4), knob("WARM", 10)); updates > 0 && guess_.learns_from_slopes()) {
+      first_iteration += warm_up(compare_slopes(), values, updates);
     }
     if (!differential || settings_.auto_transition) {
+      const std::vector<Experiment>& runs = problem_.evidence.runs;
       keeper_ = Keeper(settings_.best_models);
-      const auto& runs = problem_.evidence.runs;
       reference_.emplace(dynamics_, unknowns_, runs, boot_.split, problem_.final_accuracy(), &team_);
-      descend(objective.emplace(dynamics_, unknowns_, runs, boot_.split,
-                                working_accuracy(problem_.equations, settings_.integrator), &team_),
-              values);
+      objective.emplace(dynamics_, unknowns_, runs, boot_.split, working_accuracy(problem_.equations, settings_.integrator), &team_);
+      descend(*objective, values, first_iteration);
       reference_->accuracy = problem_.final_accuracy();
       keeper_.rescore(*reference_);
     }
-    progress_ += problem_.overview.budget - iterations_;
+    progress_ += problem_.overview.budget - updates_;
 
-    Start start{id_.boot, id_.start, iterations_, {}, curve_.points};
+    Start start{id_.boot, id_.start, updates_, {}, curve_.points};
     for (const Snapshot& kept : keeper_.kept())
-      start.kept.push_back({kept.step, kept.iteration, kept.errors.train, kept.errors.valid,
-                            member_at(kept.values, *objective)});
+      start.kept.push_back({kept.step, kept.iteration, kept.errors.train, kept.errors.valid, member_at(kept.values, *objective)});
     return start;
   }
 
  private:
-  /// The first start takes the parameters as the user gave them; the others scatter them.
-  Vector draw() {
-    Vector values = first_values(problem_.equations, problem_.evidence, unknowns_, boot_.split);
-    boot_.draw_weights(random_, values);
-    for (int i = unknowns_.weights; i < unknowns_.shared() && id_.start > 1; ++i)
-      values[i] = unknowns_.transform(i).logarithmic || values[i] == 0
-                      ? random_.normal()
-                      : values[i] * std::exp(random_.normal());
-    return values;
+  /// Those of the first step that are not needed to fill the list of best models.
+  long spare_iterations() const { return std::max(*settings_.iterations - settings_.best_models, 0L); }
+
+  bool update(LevenbergMarquardt& optimiser) {
+    team_.check();
+    if (!optimiser.iterate()) return false;
+    ++updates_, ++progress_;
+    return true;
   }
 
-  /// A first guess may blow up. Smaller rates and parameters mostly do not, and failing those, others may
-  /// not.
-  bool find_footing(LevenbergMarquardt& optimiser, const Vector& guess) {
-    for (int attempt = 0; attempt < 24; ++attempt) {
-      Vector values = guess;
-      if (attempt > 0) {
-        const double shrink = std::pow(0.5, (attempt + 1) / 2);
-        boot_.draw_weights(random_, values);
-        for (int j = 0, rates = length(boot_.output_biases); j < rates && attempt % 2; ++j)
-          values[unknowns_.weights - rates + j] -=
-              (1 - shrink) * boot_.blank.rate_offsets[j] / boot_.blank.rate_scales[j];
-        for (int i = unknowns_.weights; i < unknowns_.shared(); ++i) {
-          const double factor = attempt % 2 ? shrink : std::exp(2 * random_.normal());
-          values[i] = unknowns_.transform(i).logarithmic ? values[i] + std::log(factor) : values[i] * factor;
-        }
-      }
-      if (optimiser.restart(values)) return true;
+  /// The slopes of the samples need no integration and have few false minima, so the first updates fit them.
+  long warm_up(Objective& slopes, Vector& values, long most) {
+    LevenbergMarquardt optimiser(slopes, decay_, unknowns_.weights == 0, random_);
+    if (!optimiser.restart(values)) return 0;
+    while (updates_ < most && update(optimiser)) {
     }
-    return false;
+    values = optimiser.values();
+    return updates_;
   }
 
-  void descend(Objective& objective, const Vector& guess) {
+  void descend(Objective& objective, const Vector& from, long first_iteration) {
     LevenbergMarquardt optimiser(objective, decay_, unknowns_.weights == 0, random_);
-    if (!find_footing(optimiser, guess)) return;
-    for (int k = 0, slow = 0; k < knob("BURN", 40) && slow < knob("SLOWN", 3); ++k) {
+    if (!guess_.find_footing(optimiser, from)) return;
+    curve_.add(updates_, objective.errors(optimiser.costs()));
+    take_step(objective, optimiser, 1, first_iteration);
+    for (long step = 2; step <= settings_.steps && !keeper_.kept().empty() && optimiser.restart(keeper_.kept()[0].values); ++step)
+      take_step(objective, optimiser, step, 1);
+    decay_ = optimiser.decay();
+  }
+
+  /// With few validation runs, a model that has hardly begun to fit often wins by luck. So in the first step,
+  /// models compete only once the training error has stopped falling fast.
+  void take_step(Objective& objective, LevenbergMarquardt& optimiser, long step, long iteration) {
+    const long last_unsettled = step == 1 && unknowns_.weights > 0 ? static_cast<long>(spare_iterations() * knob("BURN", 0.75)) : 0;
+    for (long slow = 0, stale = 0; iteration <= *settings_.iterations;) {
       const double before = optimiser.costs().train;
-      if (!optimiser.iterate()) break;
-      slow = optimiser.costs().train > knob("SLOW", 0.995) * before ? slow + 1 : 0;
-    }
-const Vector first = optimiser.values();
-    curve_.add(objective.errors(optimiser.costs()));
-    for (long step = 1; step <= settings_.steps; ++step) {
-      if (step > 1 && (keeper_.kept().empty() || !optimiser.restart(keeper_.kept()[0].values))) break;
-      for (long iteration = 1, stale = 0; iteration <= *settings_.iterations;) {
-        team_.check();
-        const bool moved = optimiser.iterate();
-        if (moved) {
-          const Costs errors = objective.errors(optimiser.costs());
-          if (knob("DEBUG", 0))
-            std::printf("%ld %ld %.4f %.4f a=%.3g %.3g tol=%g\n", id_.boot, iteration, errors.train,
-                        errors.valid, 0.0, 0.0,
-                        objective.accuracy.stepping.tolerance);
-          stale = keeper_.offer(step, iteration++, errors, optimiser.values()) ? 0 : stale + 1;
-          curve_.add(errors);
-          ++iterations_, ++progress_;
-        }
-        const bool ended = !moved || (*settings_.patience > 0 && stale >= *settings_.patience);
-        if ((ended || iterations_ % static_cast<int>(knob("CHECK", 16)) == 0) && reference_ &&
-            sharpen(objective, optimiser)) {
-          stale = 0;
-        } else if (ended) {
-          break;
-        }
+      const bool moved = update(optimiser);
+      const Costs errors = objective.errors(optimiser.costs());
+      if (moved) {
+        if (knob("DEBUG", 0)) std::printf("%ld %ld %.4f %.4f a=%.3g %.3g tol=%g\n", id_.boot, iteration, errors.train, errors.valid, optimiser.decay().strengths()[0], optimiser.decay().strengths()[std::max(unknowns_.weights - 30, 0)], objective.accuracy.stepping.tolerance);
+        if (slow < knob("SLOWN", 3)) slow = optimiser.costs().train > knob("SLOW", 0.995) * before ? slow + 1 : 0;
+        if (slow >= knob("SLOWN", 3) || iteration > last_unsettled) stale = keeper_.offer(step, iteration, errors, optimiser.values()) ? 0 : stale + 1;
+        curve_.add(updates_, errors);
+        ++iteration;
+      }
+      const bool ended = !moved || (*settings_.patience > 0 && stale >= *settings_.patience);
+      if (reference_ && (ended || updates_ % kAccuracyCheck == 0) && sharpen(objective, optimiser)) {
+        stale = 0;
+      } else if (ended) {
+        break;
       }
     }
-    if (keeper_.kept().empty()) keeper_.offer(1, 0, objective.errors(objective.evaluate(first)), first);
-    decay_ = optimiser.decay();
+    if (keeper_.kept().empty()) keeper_.offer(step, iteration - 1, objective.errors(optimiser.costs()), optimiser.values());
   }
 
   /// Iterations take the longest steps that will do, whatever dt is. This compares them with the final
@@ -141,8 +123,7 @@ const Vector first = optimiser.values();
     double last_gap = kInfinity;
     for (bool changed = false;; changed = true) {
       if (accuracy.stepping.tolerance < 1e-9 || !optimiser.refresh()) return false;
-      reference_->accuracy.stepping.tolerance =
-          std::min(kPredictionTolerance, accuracy.stepping.tolerance / 30);
+      reference_->accuracy.stepping.tolerance = std::min(kPredictionTolerance, accuracy.stepping.tolerance / 30);
       const bool finite = std::isfinite(reference_->evaluate(optimiser.values()).train);
       const Eigen::ArrayXd gaps = (objective.residuals() - reference_->residuals()).abs();
       const double gap = finite ? gaps.isFinite().select(gaps, 0).maxCoeff() : kInfinity;
@@ -152,8 +133,7 @@ const Vector first = optimiser.values();
         if (changed) keeper_.rescore(objective), optimiser.refresh();
         return changed;
       }
-      if (gap > last_gap / 2 &&
-          !accuracy.all_rows) {  // shorter steps did not help, so something was stepped over
+      if (gap > last_gap / 2 && !accuracy.all_rows) {  // shorter steps did not help, so something was stepped over
         accuracy.all_rows = true;
         accuracy.stepping.longest_step = reference_->accuracy.stepping.longest_step;
       } else {
@@ -172,8 +152,7 @@ const Vector first = optimiser.values();
     member.starts = point.mean_starts;
     if (member.parameters.empty()) return member;
     const Vector errors = standard_errors(objective, values, decay_);
-    for (int p = 0; p < length(member.parameters); ++p)
-      member.parameter_errors.push_back(errors[unknowns_.weights + p] * point.parameter_slopes[p]);
+    for (int p = 0; p < length(member.parameters); ++p) member.parameter_errors.push_back(errors[unknowns_.weights + p] * point.parameter_slopes[p]);
     return member;
   }
 
@@ -185,18 +164,18 @@ const Vector first = optimiser.values();
   std::atomic<long>& progress_;
   Random random_;
   Dynamics dynamics_;
-  Unknowns unknowns_;
+  FirstGuess guess_;
+  const Unknowns& unknowns_;
   WeightDecay decay_;
   std::optional<Objective> reference_;
   Keeper keeper_;
   LearningCurve curve_;
-  long iterations_ = 0;
+  long updates_ = 0;
 };
 
 }  // namespace
 
-Start train_start(const Problem& problem, const BootSetup& boot, StartId id, const Team& team,
-                  std::atomic<long>& progress) {
+Start train_start(const Problem& problem, const BootSetup& boot, StartId id, const Team& team, std::atomic<long>& progress) {
   return StartTrainer(problem, boot, id, team, progress).train();
 }
 

@@ -1,0 +1,33 @@
+// Where a start begins.
+#pragma once
+
+#include "fitting/levenberg_marquardt.hpp"
+#include "training/problem.hpp"
+
+namespace hybridfit {
+
+/// The starts of a boot differ in their random weights, and in how they treat the parameters, since no one way
+/// suits every guess. Odd starts begin at the pilot's parameters and learn from slopes first; even ones begin at the
+/// study's. The second and third of every four keep positive parameters positive. From the fifth on, all scatter.
+class FirstGuess {
+ public:
+  FirstGuess(const Problem& problem, const BootSetup& boot, long start, Random& random);
+
+  const Unknowns& unknowns() const { return unknowns_; }
+  const Vector& values() const { return values_; }
+  bool learns_from_slopes() const { return learns_from_slopes_; }
+
+  /// Restarts the optimiser at the first of `preferred`, this guess and ever tamer ones that does not blow up.
+  bool find_footing(LevenbergMarquardt& optimiser, const Vector& preferred);
+
+ private:
+  void multiply_parameter(Vector& values, int index, double factor) const;
+
+  const BootSetup& boot_;
+  Random& random_;
+  Unknowns unknowns_;
+  Vector values_;
+  bool learns_from_slopes_;
+};
+
+}  // namespace hybridfit
