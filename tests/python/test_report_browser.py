@@ -130,11 +130,11 @@ def test_many_runs_are_paged(opened, decay_file, decay_runs, tmp_path):
     shown = page.locator("#gallery-runs .plot:visible")
     expect(shown).to_have_count(1)
     page.get_by_role("button", name="Previous").click()
-    expect(drawn(page, "runs-5")).to_contain_text("y in B47")
+    expect(drawn(page, "runs-7")).to_contain_text("y in B47")
     page.get_by_role("button", name="Next").click()
     expect(drawn(page, "runs-0")).to_contain_text("y in A0")
     page.get_by_label("The runs to show").select_option("all")
-    expect(shown).to_have_count(6)
+    expect(shown).to_have_count(8)
 
 
 def test_names_stay_text(opened, growth_file, growth_runs, tmp_path):

@@ -48,10 +48,14 @@ def run_panels(forecast: Forecast, tracks: Sequence[Track], outputs: Sequence[st
 
 
 def side_by_side(groups: Sequence[Sequence[Panel]]) -> Figure:
-    """Each group of panels on a row of its own, unless they are very few or very many."""
     panels = [panel for group in groups for panel in group]
-    columns = columns_for(len(groups[0])) if len(groups[0]) > 2 else min(4, len(panels))
+    columns = min(columns_for_group(len(groups[0])), len(panels))
     return grid(panels, columns, height=160 if len(panels) > 4 else 240)
+
+
+def columns_for_group(panels: int) -> int:
+    """Each group has a row of its own, unless its panels are very few or very many."""
+    return columns_for(panels) if panels > 2 else 4
 
 
 def run_title(track: Track) -> str:

@@ -4,7 +4,7 @@ import base64
 import json
 import platform
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from importlib.metadata import version
 from importlib.resources import files
 from typing import TYPE_CHECKING, Any
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from hybridfit import Result
 
 _MOST_RUNS = 200
-_PANELS_A_PAGE = 16
+_ROWS_A_PAGE = 3
 _LIBRARIES = ("numpy", "scipy", "pandas", "plotly")
 
 
@@ -36,8 +36,8 @@ def page(result: "Result", *, in_folder: bool) -> str:
     runs = _fit_figures.run_panels(forecast, tracks, model.outputs)
     slices = Slices(model, forecast.tracks, {}) if model.rates and model.network_inputs else None
     galleries = {
-        "runs": _pages(dict(zip(map(_fit_figures.run_title, tracks), runs, strict=True))),
-        "rates": _pages(slices.panels()) if slices else [],
+        "runs": _pages([_fit_figures.run_title(track) for track in tracks], runs),
+        "rates": _pages(model.rates, list(slices.panels().values())) if slices else [],
     }
     figures = {
         "parity": _fit_figures.parity(forecast),
@@ -80,14 +80,12 @@ def _drawn(forecast: Forecast) -> list[Track]:
     return tests + [others[each] for each in evenly(len(others), _MOST_RUNS - len(tests))]
 
 
-def _pages(groups: Mapping[str, Sequence[Panel]]) -> list[tuple[str, Figure]]:
+def _pages(names: Sequence[str], groups: Sequence[Sequence[Panel]]) -> list[tuple[str, Figure]]:
     """Whole groups of panels, as many to a figure as a screen holds."""
-    names = list(groups)
-    size = max(_PANELS_A_PAGE // max(map(len, groups.values()), default=1), 1)
-    batches = [names[first : first + size] for first in range(0, len(names), size)]
-    return [
-        (", ".join(batch), _fit_figures.side_by_side([groups[name] for name in batch])) for batch in batches
-    ]
+    width = len(groups[0]) if groups else 1
+    size = max(_ROWS_A_PAGE * _fit_figures.columns_for_group(width) // width, 1)
+    pages = [slice(first, first + size) for first in range(0, len(groups), size)]
+    return [(", ".join(names[each]), _fit_figures.side_by_side(groups[each])) for each in pages]
 
 
 def _as_json(figure: Figure) -> str:

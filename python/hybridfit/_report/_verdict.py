@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from hybridfit import Result
 
 _GRADES = {"well": 0.9, "roughly": 0.5, "poorly": -np.inf}  # the least R² of each
-_MUCH_WORSE = 2  # as a ratio of errors
+_MUCH_WORSE = {2: 0.9, 4: 0.99}  # a ratio of errors, and the R² below which it is a cause for concern
 _STRAY = 3  # times the median error of runs, or of members
 _NEGLIGIBLE = 0.1  # an error, in standard deviations, that no ratio makes a cause for concern
 _LEAST_COVERAGE = 0.8
@@ -36,7 +36,7 @@ class Verdict:
     @property
     def headline(self) -> str:
         if not self.grades:
-            return "There are too few samples to judge the model."
+            return "The samples are too few, or too alike, to judge the model."
         clauses = []
         for grade in _GRADES:
             if outputs := [output for output, each in self.grades.items() if each == grade]:
@@ -93,8 +93,10 @@ class Verdict:
         outputs = []
         for output, score in self.scores.get(role, {}).items():
             other = self.scores.get(reference, {}).get(output, {}).get("rmse")
-            matters = self.grade_of(score) in ("roughly", "poorly")
-            if matters and other is not None and (score["rmse"] or 0) > _MUCH_WORSE * other:
+            rmse, r2 = score["rmse"], score["r2"]
+            if other is None or rmse is None or r2 is None:
+                continue
+            if any(rmse > ratio * other and r2 < limit for ratio, limit in _MUCH_WORSE.items()):
                 outputs.append(output)
         return _listed(outputs)
 
