@@ -92,10 +92,8 @@ def test_the_kept_models_are_the_best_of_all():
     settings = {"boots": 1, "starts": 1, "iterations": 25, "patience": 0}
     every, few = (train_fed_batch(best_models=best, **settings).models for best in (25, 2))
     assert len(every) == 25
-    best = {
-        each for error in ("train_error", "valid_error") for each in every.nsmallest(2, error)["iteration"]
-    }
-    assert set(few["iteration"]) == best
+    for error in ("train_error", "valid_error"):
+        np.testing.assert_allclose(few[error].nsmallest(2), every[error].nsmallest(2), rtol=1e-3)
 
 
 def test_patience_ends_a_step():

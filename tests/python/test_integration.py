@@ -246,3 +246,12 @@ def test_small_states_stay_accurate_where_growth_amplifies_them():
         frame, parameters={"m": {"start": 0.5, "min": 0.5, "max": 0.5}}, states={"X": "m * X * (1 - X / 10)"}
     ).model
     np.testing.assert_allclose(predict(model, frame)["X"], frame["X"], atol=0.01 * frame["X"].std())
+
+
+@pytest.mark.parametrize(
+    ("rate", "expected"),
+    [("0.2 - where(y > 0, 1, 0)", [3, 1.4, 0, 0, 0]), ("where(y < 6, 1, -1)", [3, 5, 6, 6, 6])],
+)
+def test_a_state_slides_along_its_switch(rate, expected):
+    table = simulate(run_of(time=[0, 2, 4, 6, 8], y=expected), states={"y": rate})
+    np.testing.assert_allclose(table["y"], expected, atol=0.01)

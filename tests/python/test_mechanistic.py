@@ -200,3 +200,20 @@ def test_interpolation_invents_nothing_beyond_an_outputs_samples():
     frame = run_of(time=range(6), a=1.0, b=[NAN, 1, NAN, 1, NAN, NAN], y=first_only(1, range(6)))
     tables = DECAY | {"outputs": {"a": "y", "b": "y"}, "training": {"error_evaluation": "interpolated"}}
     assert len(trainer_of(frame, **tables).linearise(0)[0]) == 6 + 3
+
+
+def test_uptake_that_a_where_switches_off():
+    frame = joined(
+        run_of(f"R{x}", time=TIMES, X=x, S=np.maximum(10 - (x - 0.1) * TIMES, 0)) for x in (1, 2, 3)
+    )
+    found = fitted(frame, parameters={"q": 0.5}, states={"S": "0.1 - where(S > 0, q * X, 0)"})
+    assert found["q"] == pytest.approx(1, rel=1e-3)
+
+
+def test_an_intermediate_that_has_vanished_by_each_sample():
+    times = np.array([0, 30, 40.0])
+    frame = run_of(
+        time=times, A=np.exp(-times), B=np.exp(-times) - np.exp(-2 * times), C=np.exp(-0.05 * times)
+    )
+    found = fitted(frame, parameters={"k": 0.1}, states={"A": "-A", "B": "A - 2 * B", "C": "-k * C"})
+    assert found["k"] == pytest.approx(0.05, rel=1e-3)
