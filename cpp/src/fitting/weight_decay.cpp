@@ -22,7 +22,7 @@ void WeightDecay::update(const Vector& values, const Vector& determined, double 
     const double of_layer = variance(first, (inputs + 1) * units, knob("S0", 0.3), knob("NU0", 1));
     for (int i = 0; i <= inputs; ++i, first += units) {
       const double wanted = knob("BOOST", 1) * noise / (l == 1 || i == inputs ? variance(first, units, of_layer, knob("NU", 2)) : of_layer);
-      strengths_.segment(first, units).setConstant(std::clamp(wanted, strengths_[first] / 10, strengths_[first] * 10));
+      strengths_.segment(first, units).setConstant(std::clamp(wanted, strengths_[first] / 10, strengths_[first] * knob("UP", 10)));
     }
   }
 }

@@ -6,6 +6,12 @@
 
 namespace hybridfit {
 
+Structure without_fading(const Equations& equations, Structure structure) {
+  for (int i = 0; i < equations.state_count(); ++i)
+    if (equations.uses_network({equations.expressions.balances[i]})) structure.scales[i].guard = Guard::none;
+  return structure;
+}
+
 TableLayout table_layout(const Equations& equations) {
   const Expressions& expressions = equations.expressions;
   TableLayout table{.outputs = equations.state_count()};

@@ -18,6 +18,9 @@ struct Structure {
  double duration = 1;  ///< of a typical run
 };
 
+/// The structure in which the network's rates never fade.
+Structure without_fading(const Equations& equations, Structure structure);
+
 /// Where each group of values begins in Dynamics::table.
 struct TableLayout {
   int outputs = 0, terms = 0, rates = 0, network_inputs = 0, size = 0;  // the states come first

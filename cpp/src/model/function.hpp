@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "expression/graph.hpp"
+#include "expression/point.hpp"
 #include "model/equations.hpp"
 
 namespace hybridfit {
@@ -49,6 +50,9 @@ class Function {
   /// The variables are read from the frame, and the values are left in it.
   void evaluate(Lanes* frame, const double* weights) const { run(forward_, frame, weights); }
   const Lanes& value(const Lanes* frame, int index) const { return frame[results_[index]]; }
+  /// The same for a single point.
+  void evaluate(double* frame, const double* weights) const { run_at_point(forward_, frame, weights); }
+  double value(const double* frame, int index) const { return frame[results_[index]]; }
 
   /// Keeps what the derivatives of the last evaluation need.
   void record(const Lanes* frame, Lanes* record) const;

@@ -26,7 +26,7 @@ class Guardian {
 
   Expressions guard() {
     fade_network_rates();
-    std::erase_if(remainders_, [&](const auto& entry) { return scales_[entry.first].guard != Guard::strict; });
+    std::erase_if(remainders_, [&](const auto& entry) { return !is_strict(entry.first) && !uses_network(entry.first); });
     while (fade_a_known_rate()) {
     }
     fade_remainders();
@@ -35,6 +35,8 @@ class Guardian {
   }
 
  private:
+  bool is_strict(int state) const { return scales_[state].guard == Guard::strict; }
+  bool uses_network(int state) const { return graph_.uses({written_[state]}, layout_.rates(), INT_MAX); }
   /// The network's outputs, or the outermost nonlinear functions of them such as exp(log_k), are factors in which
   /// every expression is linear. Each fades wherever it pushes a guarded state down.
   void fade_network_rates() {
@@ -60,7 +62,7 @@ class Guardian {
     for (Exprs* group : guarded_.groups()) *group = graph_.substitute(*group, meanings_);
   }
 
-  /// Under `nonnegative = true`, a term, parameter or constant fades too, if it is the rate of one flux: every
+  /// A term, parameter or constant, such as maintenance, fades too if it is the rate of one flux: every
   /// balance that has it is linear in it, with the same variables beside it. The most widely shared goes first,
   /// and of those the outermost.
   bool fade_a_known_rate() {
@@ -72,7 +74,8 @@ class Guardian {
         const int variable = graph_[part].variable;
         if (graph_[part].op != Op::named && (variable < layout_.parameters || variable >= layout_.one)) continue;
         
-        const long sharing = balances_sharing_one_flux(part, symbol);
+        if (!may_consume(remainder, part, symbol, state)) continue;
+ const long sharing = balances_sharing_one_flux(part, symbol, is_strict(state));
         if (sharing > 0 && sharing >= most) most = sharing, best = part;
       }
     }
@@ -92,13 +95,27 @@ class Guardian {
     return true;
   }
 
-  /// 0 if the factor is not the rate of one flux.
-  long balances_sharing_one_flux(Expr factor, Expr symbol) {
+  /// Whether the factor's share of a remainder can be negative when the state is 0. A dilution rate's cannot.
+  bool may_consume(Expr remainder, Expr factor, Expr symbol, int state) {
+    const Expr coefficient = graph_.derivatives(graph_.substitute({remainder}, {{factor, symbol}}), next_variable_)[0];
+    const Expr push = at_zero(graph_.multiply(factor, coefficient), state);
+    // Without a minus sign, flows, volumes and concentrations only give products that are not negative.
+    return std::ranges::any_of(graph_.parts({push}), [&](Expr part) {
+      const Node node = graph_[part];
+      const bool parameter = node.variable >= layout_.parameters && node.variable < layout_.one;
+      return node.op == Op::subtract || node.scale < 0 || node.offset < 0 || (parameter && is_strict(state));
+    });
+  }
+
+  /// 0 if the factor is not the rate of one flux. Unless `strict`, balances without the network must stay as written.
+  long balances_sharing_one_flux(Expr factor, Expr symbol, bool strict) {
     std::set<std::vector<int>> companions;
     long count = 0;
-    for (const Expr coefficient : graph_.derivatives(graph_.substitute(written_, {{factor, symbol}}), next_variable_)) {
-      if (graph_.equals(coefficient, 0)) continue;
-      std::vector<int> variables = graph_.variables({coefficient});
+    const Exprs coefficients = graph_.derivatives(graph_.substitute(written_, {{factor, symbol}}), next_variable_);
+    for (int state = 0; state < length(coefficients); ++state) {
+      if (graph_.equals(coefficients[state], 0)) continue;
+      if (!strict && !uses_network(state)) return 0;
+      std::vector<int> variables = graph_.variables({coefficients[state]});
       if (std::ranges::binary_search(variables, next_variable_)) return 0;
       std::erase_if(variables, [&](int variable) { return variable >= layout_.parameters; });
       companions.insert(variables);
@@ -110,7 +127,7 @@ class Guardian {
   /// Consumption that has no name can only fade in its own balance.
   void fade_remainders() {
     for (const auto& [state, rest] : remainders_) {
-      if (vanishes(rest, state)) continue;
+      if (!is_strict(state) || vanishes(rest, state)) continue;
       Expr& balance = guarded_.balances[state];
       const Expr others = balance == rest ? graph_.constant(0) : graph_.subtract(balance, rest);
       balance = graph_.add(others, faded(rest, {{state, rest}}));
@@ -136,9 +153,8 @@ class Guardian {
     return rate;
   }
 
-  bool vanishes(Expr expr, int state) {
-    return graph_.equals(graph_.without_names(graph_.substitute({expr}, {{graph_.variable(state), graph_.constant(0)}}))[0], 0);
-  }
+  Expr at_zero(Expr expr, int state) { return graph_.without_names(graph_.substitute({expr}, {{graph_.variable(state), graph_.constant(0)}}))[0]; }
+  bool vanishes(Expr expr, int state) { return graph_.equals(at_zero(expr, state), 0); }
 
   /// The expressions with a placeholder for each factor.
   Exprs linear_form(const Exprs& roots) {

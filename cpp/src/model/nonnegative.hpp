@@ -21,7 +21,8 @@ enum class Guard {
 struct StateScale {
   double size = 1;   ///< its largest magnitude
   double sigma = 1;  ///< the change that matters to the outputs
-  double fade = 0.02;  ///< consumption fades below this
+  double floor = 1e-3;  ///< down to here, its relative error matters
+ double fade = 0.02;  ///< consumption fades below this
  Guard guard = Guard::none;
 };
 

@@ -40,21 +40,22 @@ struct Evaluator::Workspace {
         matrix(dynamics.balances),
         point(columns.size - columns.network_inputs) {
     dynamics.set_parameters(model.members()[member].parameters, frame.data());
+    for (const Lanes& slot : frame) point_frame.push_back(slot[0]);
   }
 
-  HYBRIDFIT_KERNEL void evaluate(const Function& function, double time, Values states, Values inputs) {
+  void evaluate(const Function& function, double time, Values states, Values inputs) {
     const Equations& equations = ensemble.equations;
     check_size(states.size(), equations.state_count(), "states");
     check_size(inputs.size(), equations.signals.size(), "inputs");
-    for (int i = 0; i < length(states); ++i) frame[i].setConstant(states[i]);
-    for (int s = 0; s < length(inputs); ++s) frame[equations.signals[s].slot].setConstant(inputs[s]);
-    frame[equations.layout.time].setConstant(time);
-    function.evaluate(frame.data(), weights);
+    for (int i = 0; i < length(states); ++i) point_frame[i] = states[i];
+    for (int s = 0; s < length(inputs); ++s) point_frame[equations.signals[s].slot] = inputs[s];
+    point_frame[equations.layout.time] = time;
+    function.evaluate(point_frame.data(), weights);
   }
 
   void read(const Function& function, int first, int last, Results results) const {
     check_size(results.size(), last - first, "results");
-    for (int i = first; i < last; ++i) results[i - first] = function.value(frame.data(), i)[0];
+    for (int i = first; i < last; ++i) results[i - first] = function.value(point_frame.data(), i);
   }
 
   Model model;
@@ -62,7 +63,8 @@ struct Evaluator::Workspace {
   const Dynamics& dynamics;
   const double* weights;
   TableLayout columns;
-  LaneBuffer frame;
+  LaneBuffer frame;  ///< only the Jacobian needs lanes
+  std::vector<double> point_frame;
   StageMatrix matrix;
   std::vector<double> point;
 };
@@ -86,6 +88,8 @@ void Evaluator::jacobian(double time, Values states, Values inputs, Results jaco
   w.evaluate(w.dynamics.balances, time, states, inputs);
   const int n = length(states);
   check_size(jacobian.size(), n * n, "the Jacobian");
+  for (int slot = 0; slot < w.dynamics.balances.frame_size(); ++slot)
+    w.frame[slot].setConstant(w.point_frame[slot]);
   w.dynamics.balances.differentiate(w.frame.data());
   w.matrix.compute_jacobian(w.frame.data(), w.weights);
   for (int i = 0; i < n; ++i)
@@ -110,9 +114,9 @@ void Evaluator::fire(std::size_t event, double amount, double time, Results stat
   check_index(event, w.dynamics.events.size(), "event");
   check_size(inputs.size(), w.model.inputs().size(), "inputs");
   if (amount == 0) return;
-  w.frame[layout.amount].setConstant(amount);
+  w.point_frame[layout.amount] = amount;
   for (int i = 0; i < length(w.model.process().inputs); ++i)
-    w.frame[layout.before + i].setConstant(inputs[i]);
+    w.point_frame[layout.before + i] = inputs[i];
   w.evaluate(w.dynamics.events[event], time, states, inputs);
   w.read(w.dynamics.events[event], 0, length(states), states);
 }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "support/messages.hpp"
+
 namespace hybridfit {
 namespace {
 
@@ -14,10 +16,10 @@ constexpr int kVotesToSwitch = 6;
 }  // namespace
 
 Solver::Solver(const Dynamics& dynamics, const Team* team)
-    : dynamics_(dynamics), team_(team), stepper_(dynamics) {}
+    : dynamics_(dynamics), team_(team), stepper_(dynamics), added_volumes_(dynamics.equations.process.inputs.size(), Lanes::Zero()) {}
 
 double Solver::negligible(int state) const {
-  return 1e-3 * dynamics_.scales[state].size *
+  return dynamics_.scales[state].floor *
          (stepping_.tolerance > 0 ? stepping_.tolerance : kPredictionTolerance);
 }
 
@@ -29,7 +31,8 @@ void Solver::enter(int l, const Journey& journey) {
   lane.steps_left = static_cast<double>(stepping_.spare_steps) + 2.0 * length(route) +
                     (route.back().time - route.front().time) / stepping_.longest_step;
   clock_.now[l] = clock_.earliest[l] = clock_.latest[l] = target_[l] = route.front().time;
-  stepper_.feed.attach(l, *journey.course);
+  fired_at_[l] = kMissing;
+ stepper_.feed.attach(l, *journey.course);
 }
 
 void Solver::begin(std::span<const Journey> journeys, const Coefficients& coefficients,
@@ -53,6 +56,10 @@ void Solver::begin(std::span<const Journey> journeys, const Coefficients& coeffi
     arrived_[l] = !spare;
   }
   set_starting_states();
+  for (int i = 0; i < length(dynamics_.scales); ++i) {
+    const Lanes floor = Lanes::Constant(dynamics_.scales[i].floor), start = stepper_.states[i].abs();
+    stepper_.floors[i] = choose(start, start.min(floor).max(1e-12 * floor), floor);
+  }
 }
 
 void Solver::redirect(const Journey& journey) {
@@ -127,11 +134,16 @@ void Solver::jump(const Function& function, const Lanes& lanes) {
 void Solver::fire(int event, const Lanes& amounts, const Lanes& lanes) {
   const Layout& layout = dynamics_.equations.layout;
   stepper_.frame[layout.amount] = amounts;
+  // Boluses of one time follow each other, though a logged volume only shows their sum.
+  for (Lanes& added : added_volumes_) added = (clock_.now == fired_at_).select(added, Lanes::Zero());
+  fired_at_ = clock_.now;
   for (int input = 0; input < layout.slopes - layout.inputs; ++input)
     for (int l = 0; l < kLanes; ++l)
       stepper_.frame[layout.before + input][l] =
-          lanes_[l].journey.course->curves[input].just_before(clock_.now[l]);
+          lanes_[l].journey.course->curves[input].just_before(clock_.now[l]) + added_volumes_[input][l];
   jump(dynamics_.events[event], lanes);
+  const Process& process = dynamics_.equations.process;
+  if (const int input = index_of(process.inputs, process.events[event].volume); input >= 0) added_volumes_[input] += amounts * lanes;
 }
 
 void Solver::fail(int lane) {

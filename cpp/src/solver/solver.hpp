@@ -95,6 +95,8 @@ class Solver {
   Stepping stepping_;
   Trace* trace_ = nullptr;
   std::array<Lane, kLanes> lanes_;
+  LaneBuffer added_volumes_;  ///< to each input, by the events at `fired_at_`
+ Lanes fired_at_ = Lanes::Zero();
   Clock clock_;
   Step step_;
   Lanes target_ = Lanes::Zero();  ///< the time of the next stop

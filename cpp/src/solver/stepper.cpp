@@ -20,7 +20,7 @@ Stepper::Stepper(const Dynamics& dynamics)
       dynamics_(dynamics),
       size_(dynamics.balances.size()),
       matrix_(dynamics.balances) {
-  for (LaneBuffer* vector : {&states, &next, &base_, &guess_, &update_, &inverse_yardsticks_})
+  for (LaneBuffer* vector : {&states, &next, &floors, &base_, &guess_, &update_, &inverse_yardsticks_})
     room(*vector, size_);
   room(slopes_, (kStages + 1) * size_);
 }
@@ -28,7 +28,7 @@ Stepper::Stepper(const Dynamics& dynamics)
 // Small states are held to a relative error, as growth amplifies it; large ones to their sigma.
 Lanes Stepper::yardstick(int state, const Lanes& magnitude) const {
   const StateScale& scale = dynamics_.scales[state];
-  return magnitude.max(1e-3 * scale.size).min(scale.sigma).max(magnitude * (scale.sigma / scale.size));
+  return magnitude.max(floors[state]).min(scale.sigma).max(magnitude * (scale.sigma / scale.size));
 }
 
 HYBRIDFIT_KERNEL void Stepper::attempt(const Clock& clock, const Step& step, double tolerance,

@@ -38,7 +38,7 @@ HYBRIDFIT_FIELDS(Output, name, value, sigma, interpolation);
 HYBRIDFIT_FIELDS(Event, name, updates, volume, feed, keep);
 HYBRIDFIT_FIELDS(Process, inputs, constants, parameters, network, terms, states, outputs, events);
 
-HYBRIDFIT_FIELDS(StateScale, size, sigma, fade, guard);
+HYBRIDFIT_FIELDS(StateScale, size, sigma, floor, fade, guard);
 HYBRIDFIT_FIELDS(Structure, layer_sizes, activation, output_activation, scales, duration);
 HYBRIDFIT_FIELDS(Member, scalers, weights, rate_offsets, rate_scales, parameters, parameter_errors, starts,
                  unseen_runs);

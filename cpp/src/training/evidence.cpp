@@ -30,19 +30,31 @@ RunOverview describe(const Process& process, const Run& run, const Rows& rows, c
   return overview;
 }
 
-/// Wide enough not to make the balances needlessly stiff, and below whatever the samples can resolve.
-double fading_range(const Equations& equations, const Evidence& evidence, int state, double size) {
-  double range = 0.02 * size;
-  for (const Experiment& run : evidence.runs) {
-    const std::vector<double>& values = run.samples.states[state].values;
-    if (values.size() > 1 && std::ranges::min(values) > 0) range = std::min(range, 0.1 * std::ranges::max(values));
+/// The least change of a state that an output can show: its smallest given sigma, or 0 under a logarithm and the like.
+double resolution_of(const Equations& equations, const Evidence& evidence, int state) {
+  const Graph& graph = equations.graph;
+  for (const Expr part : graph.parts(equations.expressions.outputs)) {
+    const Node node = graph[part];
+    const bool steep_at_zero = node.op == Op::log || node.op == Op::power || node.op == Op::sqrt;
+    if (steep_at_zero && graph.uses({node.operands[0]}, state, state + 1)) return 0;
   }
+  double least = kInfinity;
   for (int o = 0; o < length(evidence.sigmas); ++o)
     if (!equations.process.outputs[o].sigma.empty() && equations.state_of_output(o) == state)
       for (const Experiment& run : evidence.runs)
         for (const Sample& sample : run.samples.values)
-          if (sample.output == o) range = std::min(range, 2 * sample.sigma);
-  return std::max(range, 1e-6 * size);
+          if (sample.output == o) least = std::min(least, sample.sigma);
+  return least;
+}
+
+/// Among the runs in which the state stays above 0.
+double smallest_peak(const Evidence& evidence, int state) {
+  double least = kInfinity;
+  for (const Experiment& run : evidence.runs) {
+    const std::vector<double>& values = run.samples.states[state].values;
+    if (values.size() > 1 && std::ranges::min(values) > 0) least = std::min(least, std::ranges::max(values));
+  }
+  return least;
 }
 
 }  // namespace
@@ -125,13 +137,18 @@ std::vector<StateScale> state_scales(const Equations& equations, const Evidence&
   std::vector<StateScale> scales;
   for (int i = 0; i < equations.state_count(); ++i) {
     double lowest = 0, size = peaks.empty() || is_measured(evidence.runs, i) ? 0 : peaks[i];
+    bool has_size = equations.process.states[i].fit;
     const auto see = [&](double value) {
-      lowest = std::min(lowest, value), size = std::max(size, std::abs(value));
+      lowest = std::min(lowest, value);
+      size = std::max(size, std::abs(value));
+      has_size |= value != 0;
     };
     for (const Experiment& run : evidence.runs) std::ranges::for_each(run.samples.states[i].values, see);
-    for (const InitialValue& entry : equations.initial)
-      if (entry.state == i && equations.graph.is_constant(entry.value))
-        see(equations.graph[entry.value].offset);
+    for (const InitialValue& entry : equations.initial) {
+      if (entry.state != i) continue;
+      has_size |= !equations.graph.is_constant(entry.value);
+      if (equations.graph.is_constant(entry.value)) see(equations.graph[entry.value].offset);
+    }
     if (!(size > 0 && size < kInfinity)) size = 1;
 
     StateScale scale{size, precision * size};
@@ -140,12 +157,15 @@ std::vector<StateScale> state_scales(const Equations& equations, const Evidence&
       scale.sigma = std::min(evidence.sigmas[o], size);
       for (const Experiment& run : evidence.runs) std::ranges::for_each(run.samples.outputs[o].values, see);
     }
-    scale.fade = fading_range(equations, evidence, i, size);
+    const double resolution = std::max(resolution_of(equations, evidence, i), 1e-12 * size);
+    scale.floor = std::min(1e-3 * size, resolution);
+    // Wide enough not to make the balances needlessly stiff, and below whatever the samples can resolve.
+ scale.fade = std::max(std::min({0.02 * size, 2 * resolution, 0.1 * smallest_peak(evidence, i)}), 1e-6 * size);
  const std::optional<bool> nonnegative = equations.process.states[i].nonnegative;
-    // Blank-corrected assays scatter a little below 0.
- const bool signed_data = lowest < -0.04 * size;
+    // Blank-corrected assays scatter a little below 0. Of a state that is never seen but at 0, nothing is known.
+ const bool may_be_signed = lowest < -0.04 * size || !(has_size || is_measured(evidence.runs, i));
  scale.guard = nonnegative  ? (*nonnegative ? Guard::strict : Guard::none)
-                  : signed_data ? Guard::none
+                  : may_be_signed ? Guard::none
                                : Guard::network;
     scales.push_back(scale);
   }

@@ -2,12 +2,14 @@
 
 #include <cmath>
 
+#include "support/knob.hpp"
+
 namespace hybridfit {
 
 FirstGuess::FirstGuess(const Problem& problem, const BootSetup& boot, long start, Random& random)
     : boot_(boot), random_(random), unknowns_(problem.unknowns(boot.split)) {
   const bool odd = start % 2, keeps_signs = start % 4 >= 2;
-  learns_from_slopes_ = !problem.pilot.comparisons.empty() && (odd || problem.equations.has_network());
+  learns_from_slopes_ = !problem.pilot.comparisons.empty() && (odd || knob("ALLWARM", 0));
   std::vector<double> parameters = problem.pilot.scanned_parameters;
   for (int p = 0; p < length(parameters); ++p) {
     if (!odd) parameters[p] = problem.equations.process.parameters[p].start;
@@ -28,7 +30,13 @@ void FirstGuess::multiply_parameter(Vector& values, int index, double factor) co
 }
 
 bool FirstGuess::find_footing(LevenbergMarquardt& optimiser, const Vector& preferred) {
-  if (optimiser.restart(preferred) || (preferred != values_ && optimiser.restart(values_))) return true;
+  const bool finite = optimiser.restart(values_);
+  if (preferred != values_) {
+    const double cost = optimiser.costs().train;
+    if (optimiser.restart(preferred) && optimiser.costs().train <= knob("PREF", 1) * cost) return true;
+    optimiser.restart(values_);
+  }
+  if (finite) return true;
   // Smaller rates and parameters mostly cure a blow-up. In between, other parameters are tried at random.
   for (int attempt = 0; attempt < 24; ++attempt) {
     const bool shrinks = attempt % 2 == 0;

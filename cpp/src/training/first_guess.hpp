@@ -17,7 +17,7 @@ class FirstGuess {
   const Vector& values() const { return values_; }
   bool learns_from_slopes() const { return learns_from_slopes_; }
 
-  /// Restarts the optimiser at the first of `preferred`, this guess and ever tamer ones that does not blow up.
+  /// Restarts the optimiser at the better of `preferred` and this guess. If both blow up, it tries ever tamer ones.
   bool find_footing(LevenbergMarquardt& optimiser, const Vector& preferred);
 
  private:

@@ -16,13 +16,11 @@ namespace {
 
 constexpr int kPilotRuns = 2 * kLanes;
 
-/// A network of biases alone. Fading is left out, since it would hide how large a consumption rate has to be.
+/// A network of biases alone. Fading would hide how large a consumption rate has to be.
 Dynamics constant_dynamics(const Equations& equations, const Evidence& evidence, std::vector<StateScale> scales, const Member& member) {
   Structure structure{.layer_sizes = {}, .scales = std::move(scales), .duration = evidence.duration};
   if (equations.has_network()) structure.layer_sizes = {0, length(member.weights)};
-  for (int i = 0; i < equations.state_count(); ++i)
-    if (equations.uses_network({equations.expressions.balances[i]})) structure.scales[i].guard = Guard::none;
-  return Dynamics(equations, structure, member);
+  return Dynamics(equations, without_fading(equations, structure), member);
 }
 
 std::vector<Table> simulate_samples(const Dynamics& dynamics, const Member& member, const Evidence& evidence,
@@ -80,9 +78,9 @@ class ConstantFit {
   /// Tries one rate over many orders of magnitude, and keeps the value nearest to 0 that is about as good as
   /// any.
   void scan(int rate) {
-    std::vector<double> candidates = {0, 1, -1};
+    std::vector<double> candidates = {0.3, 1, -1};  // not 0, the saddle of a square or a product
     for (double value = 2; value <= 30; value += 2) candidates.insert(candidates.end(), {-value, value});
-    for (double value = 10; value <= 1e9; value *= 10) candidates.insert(candidates.end(), {1 / value, 10 * value});
+    for (double value = 10; value <= 1e9; value *= 3) candidates.insert(candidates.end(), {1 / value, 6 * value});
     std::vector<double> costs;
     double least = kInfinity;
     for (const double candidate : candidates) {

@@ -185,6 +185,14 @@ BootSetup::BootSetup(const Problem& problem, Split runs)
                                " of the network input '", network.inputs[i], "'."));
       scaled.add(value);
     }
+    // Where the boot's runs hardly vary an input that others do, the network must not blow that noise up.
+    Moments everywhere;
+    for (const auto& run : problem.pilot.network_inputs)
+      for (std::size_t k = 0; k < run[i].size(); k += run[i].size() / 8 + 1) everywhere.add(scaler({run[i][k]})[0]);
+    if (everywhere.variance() > 16 * scaled.variance() && everywhere.variance() > 1e-12) {
+      blank.scalers.back() = text("((", blank.scalers.back(), ") - ", scaled.mean, ") / ", everywhere.spread());
+      scaled = {};
+    }
     input_means.push_back(scaled.mean);
     input_spreads.push_back(std::abs(scaled.mean) < 1e-9 && scaled.variance() < 1e-18 ? 1 : scaled.spread());
   }

@@ -34,14 +34,14 @@ class StartTrainer {
     Vector values = guess_.values();
     long first_iteration = 1;
     std::optional<Objective> objective;
-    const auto compare_slopes = [&]() -> Objective& { return objective.emplace(dynamics_, unknowns_, problem_.pilot.comparisons, boot_.split, &team_); };
+    
 
     const bool differential = settings_.learning == Learning::differential;
     if (differential) {
-      descend(compare_slopes(), values, 1);
+      descend(objective.emplace(dynamics_, unknowns_, problem_.pilot.comparisons, boot_.split, &team_), values, 1);
       if (!keeper_.kept().empty()) values = keeper_.kept()[0].values;
     } else if (const long updates = std::min<long>(spare_iterations() / knob("WDIV", 4), knob("WARM", 10)); updates > 0 && guess_.learns_from_slopes()) {
-      first_iteration += warm_up(compare_slopes(), values, updates);
+      first_iteration += warm_up(values, updates);
     }
     if (!differential || settings_.auto_transition) {
       const std::vector<Experiment>& runs = problem_.evidence.runs;
@@ -61,8 +61,8 @@ class StartTrainer {
   }
 
  private:
-  /// Those of the first step that are not needed to fill the list of best models.
-  long spare_iterations() const { return std::max(*settings_.iterations - settings_.best_models, 0L); }
+  /// Those of the first step that are not needed to fill the list of best models. A short step has none.
+  long spare_iterations() const { return *settings_.iterations < 30 ? 0 : std::max(*settings_.iterations - settings_.best_models, 0L); }
 
   bool update(LevenbergMarquardt& optimiser) {
     team_.check();
@@ -72,7 +72,10 @@ class StartTrainer {
   }
 
   /// The slopes of the samples need no integration and have few false minima, so the first updates fit them.
-  long warm_up(Objective& slopes, Vector& values, long most) {
+  long warm_up(Vector& values, long most) {
+    // Fading would hide the rates at samples of 0, just where a simulation is going to need them.
+    const Dynamics unfaded(problem_.equations, without_fading(problem_.equations, problem_.structure), boot_.blank);
+    Objective slopes(unfaded, unknowns_, problem_.pilot.comparisons, boot_.split, &team_);
     LevenbergMarquardt optimiser(slopes, decay_, unknowns_.weights == 0, random_);
     if (!optimiser.restart(values)) return 0;
     while (updates_ < most && update(optimiser)) {
