@@ -24,6 +24,12 @@ def trained(campaign: Campaign, problem: Problem, tables: StudyTables, network: 
     core, warnings = problem.trainer.assemble(members)
     if failed := sum(not start["kept"] for start in starts):
         warnings.insert(0, f"{failed} of {len(starts)} starts diverged and are left out.")
+    if stuck := len({start["boot"] for start in starts if start["kept"]}) - len(members):
+        warnings.insert(
+            0,
+            f"{stuck} of {len(problem.overview['boots'])} boots got stuck far above the others' training "
+            "error, or diverge on their validation runs, and are left out. More starts may help.",
+        )
     model = Model(core, Reading.after(tables.data, problem.dataset))
     result = Result(
         model, problem.dataset, campaign.checkpoint, as_plain(tables), problem.overview, network=network

@@ -39,6 +39,9 @@ def columns(process: str) -> tuple[list[str], list[str]]:
 def simulate(process: str, runs: Sequence[Run], settings: str, plugins: Plugins) -> Prediction:
     """Integrate a process with no network, its parameters at their starts."""
 
+def best_of_each_boot(scores: Sequence[tuple[int, int, float, float]]) -> list[int]:
+    """Which of these (boot, start, train_error, valid_error) make the default ensemble."""
+
 def usable_threads() -> int: ...
 
 class Model:

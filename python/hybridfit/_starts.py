@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable
 from typing import Any
 
+from hybridfit import _core
 from hybridfit._checkpoint import Start
 
 
@@ -13,9 +14,10 @@ def error_of(entry: dict[str, Any], name: str = "valid_error") -> float:
 
 
 def best_of_each_boot(starts: Iterable[Start]) -> dict[int, dict[str, Any]]:
-    """The kept model with the least validation error, the lowest start's on a tie. A failed boot has none."""
-    best: dict[int, dict[str, Any]] = {}
-    for start in sorted(starts, key=lambda start: (start["boot"], start["start"])):
-        for kept in start["kept"][:1]:
-            best[start["boot"]] = min(best.get(start["boot"], kept), kept, key=error_of)
-    return best
+    """The kept model with the least validation error. A boot that failed or got stuck has none."""
+    finished = [start for start in starts if start["kept"]]
+    scores = [
+        (start["boot"], start["start"], error_of(start["kept"][0], "train_error"), error_of(start["kept"][0]))
+        for start in finished
+    ]
+    return {finished[best]["boot"]: finished[best]["kept"][0] for best in _core.best_of_each_boot(scores)}

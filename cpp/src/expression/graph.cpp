@@ -18,7 +18,7 @@ Expr Graph::affine(Expr a, double scale, double offset) {
 }
 
 Expr Graph::apply(Op op, Expr a, Expr b, Expr c) {
-  if ((op == Op::add || op == Op::multiply) && a > b) std::swap(a, b);
+  if ((op == Op::add || op == Op::multiply || op == Op::min || op == Op::max) && a > b) std::swap(a, b);
   return make({op, {a, b, c}});
 }
 

@@ -30,10 +30,10 @@ LevenbergMarquardt::LevenbergMarquardt(Objective& objective, WeightDecay decay, 
   }
 }
 
-bool LevenbergMarquardt::restart(const Vector& values) {
+bool LevenbergMarquardt::restart(const Vector& values, double damping) {
   values_ = values.cwiseMax(lower_).cwiseMin(upper_);
-  damping_ = 0;
-  return refresh();
+  damping_ = damping;
+ return refresh();
 }
 
 bool LevenbergMarquardt::refresh() {

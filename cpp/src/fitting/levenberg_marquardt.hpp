@@ -11,8 +11,8 @@ class LevenbergMarquardt {
  public:
   LevenbergMarquardt(Objective& objective, WeightDecay decay, bool exact, Random& random);
 
-  /// Starts afresh from here. False if the cost is not finite.
-  bool restart(const Vector& values);
+  /// Starts from here, by default with fresh damping. False if the cost is not finite.
+  bool restart(const Vector& values, double damping = 0);
   /// Evaluates the present values again, after a change to the objective.
   bool refresh();
   /// Makes one update. False if no step lowers the cost any more.
@@ -21,7 +21,8 @@ class LevenbergMarquardt {
   Costs rehearse();
 
   const Vector& values() const { return values_; }
-  const Costs& costs() const { return costs_; }
+  double damping() const { return damping_; }
+ const Costs& costs() const { return costs_; }
   const WeightDecay& decay() const { return decay_; }
 
  private:

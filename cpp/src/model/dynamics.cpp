@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "expression/parser.hpp"
+#include "model/switches.hpp"
 
 namespace hybridfit {
 
@@ -28,7 +29,9 @@ Dynamics::Dynamics(const Equations& source, const Structure& structure, const Me
       weight_count(static_cast<int>(hybridfit::weight_count(structure.layer_sizes))) {
   const Layout& layout = equations.layout;
   Graph graph = equations.graph;
-  const Expressions guarded = guard_states(graph, equations, scales);
+  Expressions softened = equations.named;
+  for (Exprs* group : {&softened.balances, &softened.terms}) *group = soften_switches(graph, layout, scales, *group);
+  const Expressions guarded = guard_states(graph, layout, softened, scales);
 
   NetworkGraph network{structure.layer_sizes, {}, graph.variable(layout.rates() + length(guarded.rates))};
   network.activation = parse_function(graph, structure.activation, "The activation", network.x);

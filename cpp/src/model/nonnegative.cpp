@@ -14,11 +14,11 @@ using Remainders = std::map<int, Expr>;
 /// Guards the expressions, whose terms and constants are still named.
 class Guardian {
  public:
-  Guardian(Graph& graph, const Equations& equations, const std::vector<StateScale>& scales)
+  Guardian(Graph& graph, const Layout& layout, Expressions named, const std::vector<StateScale>& scales)
       : graph_(graph),
-        layout_(equations.layout),
+        layout_(layout),
         scales_(scales),
-        guarded_(equations.named),
+        guarded_(std::move(named)),
         next_variable_(layout_.rates() + length(guarded_.rates)) {
     for (int state = 0; state < length(scales); ++state)
       if (scales[state].guard != Guard::none) remainders_[state] = guarded_.balances[state];
@@ -225,8 +225,8 @@ class Guardian {
 
 }  // namespace
 
-Expressions guard_states(Graph& graph, const Equations& equations, const std::vector<StateScale>& scales) {
-  return Guardian(graph, equations, scales).guard();
+Expressions guard_states(Graph& graph, const Layout& layout, Expressions named, const std::vector<StateScale>& scales) {
+  return Guardian(graph, layout, std::move(named), scales).guard();
 }
 
 }  // namespace hybridfit

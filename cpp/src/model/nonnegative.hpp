@@ -27,6 +27,6 @@ struct StateScale {
 };
 
 /// The expressions with fading consumption. Terms that vanish with the state anyway are left as written.
-Expressions guard_states(Graph& graph, const Equations& equations, const std::vector<StateScale>& scales);
+Expressions guard_states(Graph& graph, const Layout& layout, Expressions named, const std::vector<StateScale>& scales);
 
 }  // namespace hybridfit

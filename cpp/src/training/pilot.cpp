@@ -228,7 +228,7 @@ Accuracy working_accuracy(const Equations& equations, Integrator integrator) {
   return {{.method = integrator,
            .tolerance = equations.has_network() ? knob("TOL", 0.01) : 1e-4,
            .spare_steps = 20'000,
-           .largest_state = 1e8},
+           .largest_state = 1e20},
           false};
 }
 

@@ -14,6 +14,20 @@ namespace {
 /// How often, in iterations, the working steps are checked against the final ones.
 constexpr long kAccuracyCheck = 24;
 
+/// Tells when the cost has stopped falling fast.
+class Settling {
+ public:
+  void see(double cost) {
+    if (!over()) slow_ = cost > knob("SLOW", 0.995) * last_ ? slow_ + 1 : 0;
+    last_ = cost;
+  }
+  bool over() const { return slow_ >= knob("SLOWN", 3); }
+
+ private:
+  double last_ = kInfinity;
+  int slow_ = 0;
+};
+
 class StartTrainer {
  public:
   StartTrainer(const Problem& problem, const BootSetup& boot, StartId id, const Team& team, std::atomic<long>& progress)
@@ -32,7 +46,6 @@ class StartTrainer {
 
   Start train() {
     Vector values = guess_.values();
-    long first_iteration = 1;
     std::optional<Objective> objective;
     
 
@@ -40,15 +53,15 @@ class StartTrainer {
     if (differential) {
       descend(objective.emplace(dynamics_, unknowns_, problem_.pilot.comparisons, boot_.split, &team_), values, 1);
       if (!keeper_.kept().empty()) values = keeper_.kept()[0].values;
-    } else if (const long updates = std::min<long>(spare_iterations() / knob("WDIV", 4), knob("WARM", 10)); updates > 0 && guess_.learns_from_slopes()) {
-      first_iteration += warm_up(values, updates);
-    }
+    } else if (spare_iterations() > 0) {
+ warm_up(values);
+ }
     if (!differential || settings_.auto_transition) {
       const std::vector<Experiment>& runs = problem_.evidence.runs;
       keeper_ = Keeper(settings_.best_models);
       reference_.emplace(dynamics_, unknowns_, runs, boot_.split, problem_.final_accuracy(), &team_);
       objective.emplace(dynamics_, unknowns_, runs, boot_.split, working_accuracy(problem_.equations, settings_.integrator), &team_);
-      descend(*objective, values, first_iteration);
+      descend(*objective, values, differential ? 1 : updates_ + 1);
       reference_->accuracy = problem_.final_accuracy();
       keeper_.rescore(*reference_);
     }
@@ -71,23 +84,33 @@ class StartTrainer {
     return true;
   }
 
-  /// The slopes of the samples need no integration and have few false minima, so the first updates fit them.
-  long warm_up(Vector& values, long most) {
-    // Fading would hide the rates at samples of 0, just where a simulation is going to need them.
+  /// The first updates fit the slopes of the samples, which need no integration and have few false minima, and
+  /// then the runs. Both go without fading, which would hide a wrong rate from the fit wherever a state is empty.
+  void warm_up(Vector& values) {
     const Dynamics unfaded(problem_.equations, without_fading(problem_.equations, problem_.structure), boot_.blank);
-    Objective slopes(unfaded, unknowns_, problem_.pilot.comparisons, boot_.split, &team_);
-    LevenbergMarquardt optimiser(slopes, decay_, unknowns_.weights == 0, random_);
-    if (!optimiser.restart(values)) return 0;
-    while (updates_ < most && update(optimiser)) {
+    if (guess_.learns_from_slopes()) {
+      Objective slopes(unfaded, unknowns_, problem_.pilot.comparisons, boot_.split, &team_);
+      LevenbergMarquardt optimiser(slopes, decay_, unknowns_.weights == 0, random_);
+      if (optimiser.restart(values))
+        while (updates_ < std::min<long>(spare_iterations() / knob("WDIV", 4), knob("WARM", 10)) && update(optimiser)) values = optimiser.values();
+    }
+    if (unknowns_.weights == 0 || !knob("UNFADED", 1)) return;
+
+    Objective runs(unfaded, unknowns_, problem_.evidence.runs, boot_.split, working_accuracy(problem_.equations, settings_.integrator), &team_);
+    LevenbergMarquardt optimiser(runs, decay_, false, random_);
+    if (!guess_.find_footing(optimiser, values)) return;
+    for (Settling settling; !settling.over() && updates_ < spare_iterations() * knob("UBURN", 0.6) && update(optimiser);) {
+      settling.see(optimiser.costs().train);
+      curve_.add(updates_, runs.errors(optimiser.costs()));
     }
     values = optimiser.values();
-    return updates_;
+    decay_ = optimiser.decay();
+    damping_ = optimiser.damping();
   }
 
   void descend(Objective& objective, const Vector& from, long first_iteration) {
     LevenbergMarquardt optimiser(objective, decay_, unknowns_.weights == 0, random_);
-    if (!guess_.find_footing(optimiser, from)) return;
-    curve_.add(updates_, objective.errors(optimiser.costs()));
+    if (!(damping_ > 0 && optimiser.restart(from, damping_)) && !guess_.find_footing(optimiser, from)) return;
     take_step(objective, optimiser, 1, first_iteration);
     for (long step = 2; step <= settings_.steps && !keeper_.kept().empty() && optimiser.restart(keeper_.kept()[0].values); ++step)
       take_step(objective, optimiser, step, 1);
@@ -97,15 +120,15 @@ class StartTrainer {
   /// With few validation runs, a model that has hardly begun to fit often wins by luck. So in the first step,
   /// models compete only once the training error has stopped falling fast.
   void take_step(Objective& objective, LevenbergMarquardt& optimiser, long step, long iteration) {
-    const long last_unsettled = step == 1 && unknowns_.weights > 0 ? static_cast<long>(spare_iterations() * knob("BURN", 0.75)) : 0;
-    for (long slow = 0, stale = 0; iteration <= *settings_.iterations;) {
-      const double before = optimiser.costs().train;
+    const long last_unsettled = step == 1 && unknowns_.weights > 0 ? static_cast<long>(spare_iterations() * knob("BURN", 0.8)) : 0;
+    Settling settling;
+    for (long stale = 0; iteration <= *settings_.iterations;) {
       const bool moved = update(optimiser);
-      const Costs errors = objective.errors(optimiser.costs());
       if (moved) {
+        const Costs errors = objective.errors(optimiser.costs());
         if (knob("DEBUG", 0)) std::printf("%ld %ld %.4f %.4f a=%.3g %.3g tol=%g\n", id_.boot, iteration, errors.train, errors.valid, optimiser.decay().strengths()[0], optimiser.decay().strengths()[std::max(unknowns_.weights - 30, 0)], objective.accuracy.stepping.tolerance);
-        if (slow < knob("SLOWN", 3)) slow = optimiser.costs().train > knob("SLOW", 0.995) * before ? slow + 1 : 0;
-        if (slow >= knob("SLOWN", 3) || iteration > last_unsettled) stale = keeper_.offer(step, iteration, errors, optimiser.values()) ? 0 : stale + 1;
+        settling.see(optimiser.costs().train);
+        if (settling.over() || iteration > last_unsettled) stale = keeper_.offer(step, iteration, errors, optimiser.values()) ? 0 : stale + 1;
         curve_.add(updates_, errors);
         ++iteration;
       }
@@ -174,6 +197,7 @@ class StartTrainer {
   Keeper keeper_;
   LearningCurve curve_;
   long updates_ = 0;
+ double damping_ = 0;  ///< where the warm-up left it
 };
 
 }  // namespace

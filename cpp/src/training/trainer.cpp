@@ -4,6 +4,7 @@
 
 #include "hybridfit/errors.hpp"
 #include "support/messages.hpp"
+#include "support/statistics.hpp"
 #include "training/calibration.hpp"
 #include "training/start.hpp"
 
@@ -57,23 +58,27 @@ Model Trainer::train(int threads) const {
     for (long start = 1; start <= *overview().settings.starts; ++start) ids.push_back({boot, start});
   std::vector<Start> starts;
   run(ids, threads, [&](Start start) { starts.push_back(std::move(start)); });
+  std::vector<Member> members;
+  for (const std::size_t best : best_of_each_boot(starts)) members.push_back(starts[best].kept[0].member);
+  if (members.empty()) throw TrainingError("Every start diverged. Check the equations, and the starts of the parameters.");
   std::vector<std::string> unread;
-  return assemble(best_of_each_boot(starts), unread);
+  return assemble(members, unread);
 }
 
-std::vector<Member> best_of_each_boot(const std::vector<Start>& starts) {
-  const auto rank = [](const Start* start) { return std::pair(start->kept[0].valid_error, start->start); };
-  std::map<long, const Start*> best;
-  for (const Start& start : starts) {
-    if (start.kept.empty() || start.kept[0].valid_error == kInfinity) continue;
-    const Start*& of_boot = best[start.boot];
-    if (!of_boot || rank(&start) < rank(of_boot)) of_boot = &start;
+std::vector<std::size_t> best_of_each_boot(const std::vector<Start>& starts) {
+  const auto model = [&](std::size_t i) -> const KeptModel& { return starts[i].kept[0]; };
+  const auto rank = [&](std::size_t i) { return std::pair(model(i).valid_error, starts[i].start); };
+  std::map<long, std::size_t> of_boots;
+  for (std::size_t i = 0; i < starts.size(); ++i) {
+    if (starts[i].kept.empty() || !std::isfinite(model(i).valid_error)) continue;
+    std::size_t& best = of_boots.try_emplace(starts[i].boot, i).first->second;
+    if (rank(i) < rank(best)) best = i;
   }
-  if (best.empty())
-    throw TrainingError("Every start diverged. Check the equations, and the starts of the parameters.");
-  std::vector<Member> members;
-  for (const auto& entry : best) members.push_back(entry.second->kept[0].member);
-  return members;
+  std::vector<std::size_t> best;
+  std::vector<double> errors;
+  for (const auto& entry : of_boots) best.push_back(entry.second), errors.push_back(model(entry.second).train_error);
+  std::erase_if(best, [&, stuck = std::max(3 * quantile(errors, 0.5), 0.1)](std::size_t i) { return model(i).train_error > stuck; });
+  return best;
 }
 
 Model Trainer::assemble(std::vector<Member> members, std::vector<std::string>& warnings) const {
