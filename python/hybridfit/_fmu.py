@@ -15,6 +15,7 @@ from hybridfit._files import StrPath, as_path, replacing
 from hybridfit._version import __version__
 
 _NOT_IN_XML = re.compile("[\x00-\x1f\ufffe\uffff]")
+_Report = ctypes.CFUNCTYPE(None, ctypes.c_char_p, ctypes.c_char_p, ctypes.c_double, ctypes.c_bool)
 
 # The causality and the description of each role in cpp/fmu/variables.hpp.
 _ROLES = {
@@ -64,13 +65,12 @@ def _list_variables(binary: str, model_text: str) -> list[_Variable]:
     """The binary is asked, so that the description cannot differ from what runs."""
     variables = []
 
-    @ctypes.CFUNCTYPE(None, ctypes.c_char_p, ctypes.c_char_p, ctypes.c_double, ctypes.c_bool)
     def report(name: bytes, role: bytes, start: float, held: bool) -> None:
         variables.append(_Variable(_printable(name.decode()), role.decode(), start, held))
 
     list_variables = ctypes.CDLL(binary).hybridfitListVariables
     list_variables.restype = ctypes.c_bool
-    if not list_variables(model_text.encode(), report):
+    if not list_variables(model_text.encode(), _Report(report)):
         raise ModelError("The binary for FMUs cannot read this model. Install hybridfit again.")
     for name, count in Counter(variable.name for variable in variables).items():
         if count > 1:

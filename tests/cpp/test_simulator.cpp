@@ -59,9 +59,9 @@ TEST_CASE("a simulator refuses what it cannot do") {
 }
 
 TEST_CASE("a simulator says when every member has diverged") {
-  const hf::Model model = hf::Model::from_json(edited("\"rate\": \"der(fed)\"", "\"rate\": \"V * V\""));
-  hf::Simulator simulator(model, 0, Numbers{1, 5, 0, 1}, model.typical_inputs());
-  CHECK_THROWS_AS(simulator.advance_to(2), hf::TrainingError);  // V = 1 / (1 - t)
+  hf::Simulator simulator(stored::model(), 0, Numbers{1, 5, 0, 1}, stored::model().typical_inputs());
+  simulator.fire(0, 1);  // the sample takes the whole volume, by which the balances divide
+  CHECK_THROWS_AS(simulator.advance_to(2), hf::TrainingError);
   CHECK(simulator.diverged(0));
   simulator.reset(0, Numbers{1, 5, 0, 1});
   CHECK_FALSE(simulator.diverged(0));

@@ -18,11 +18,12 @@ hf::Trainer network_trainer(const hf::Plugins& plugins, hf::Learning learning = 
 
 TEST_CASE("training finds a parameter") {
   hf::Process process;
-  process.parameters = {{.name = "k", .start = 1, .min = 0}};
+  process.parameters = {{.name = "k", .start = 0.5, .min = 0}};
   process.states = {{"y", "-k * y"}};
   for (const hf::Integrator integrator : {hf::Integrator::automatic, hf::Integrator::implicit}) {
     hf::Settings settings;
     settings.integrator = integrator;
+    settings.starts = 1;
     const hf::Model model =
         hf::Trainer(process, {decay_run(2), decay_run(5)}, settings, example::plugins()).train();
     CHECK(model.parameters()[0].value == near(0.3, 1e-3));

@@ -1,0 +1,116 @@
+"""What a user gets from pip, in a clean environment outside the checkout. It needs tests/build first."""
+
+import os
+import platform
+import subprocess
+import tarfile
+import venv
+import zipfile
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from scikit_build_core.build import build_sdist
+
+ROOT = Path(__file__).parents[1]
+
+
+@pytest.fixture(scope="module")
+def environment(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("environment")
+    venv.create(folder, with_pip=True)
+    return folder
+
+
+@pytest.fixture
+def run(environment, tmp_path):
+    """Runs a program of the clean environment in a scratch folder, and gives its output."""
+    # No build tool of the test environment may help.
+    path = [part for part in os.get_exec_path() if not Path(part).is_relative_to(ROOT)]
+    variables = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    variables["PATH"] = os.pathsep.join(path)
+
+    def run(program, *words):
+        command = [environment / "bin" / program, *words]
+        done = subprocess.run(command, cwd=tmp_path, env=variables, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    return run
+
+
+@pytest.fixture
+def install(run):
+    def install(*words):
+        run("pip", "uninstall", "--yes", "hybridfit")
+        run("pip", "install", "--no-compile", *words)
+
+    return install
+
+
+@pytest.fixture
+def wheel():
+    (file,) = (ROOT / "build" / "dist").glob("*.whl")
+    return file
+
+
+def test_the_demo_runs_from_the_wheel(install, run, wheel, tmp_path):
+    install(wheel)
+    run("hybridfit", "demo")
+    run("hybridfit", "export", "demo/results/model.json", "--fmu", "demo.fmu")
+    assert (tmp_path / "demo/results/report.html").stat().st_size > 0
+    assert (tmp_path / "demo.fmu").stat().st_size > 0
+    if platform.machine() == "x86_64":
+        built = {file.name.split(".")[0] for file in zipfile.Path(wheel, "hybridfit/").iterdir()}
+        assert built >= {"_core_baseline", "_core_avx2", "_core_avx512"}
+
+
+def test_a_model_outlives_the_example_plugins(install, run, wheel, tmp_path):
+    install(wheel, ROOT / "plugins" / "example")
+    listed = [line.split() for line in run("hybridfit", "plugins").splitlines()]
+    assert {row[0] for row in listed if row[-1] == "hybridfit-example-plugins"} == {
+        "Akima",
+        "Log",
+        "Swish",
+        "GaussianMixture",
+    }
+
+    def train(out, *settings):
+        changes = [f"--set={each}" for each in ("training.boots=2", "training.starts=1", *settings)]
+        run("hybridfit", "train", "study.toml", "--out", out, *changes)
+        assert pd.read_csv(tmp_path / out / "models.csv")["train_error"].min() < 0.3
+        return (tmp_path / out / "model.json").read_text()
+
+    run("hybridfit", "example", "microbial", ".")
+    assert '"Akima"' in train("akima", "inputs.V=Akima")
+    model = train(
+        "others", "network.activation=Swish", "network.scaler=Log", "clustering.algorithm=GaussianMixture"
+    )
+    assert '"Swish"' in model
+    assert '"Log"' in model
+    before = run("hybridfit", "predict", "others/model.json", "new_runs.csv")
+    assert "in_domain" in before
+
+    run("pip", "uninstall", "--yes", "hybridfit-example-plugins")
+    assert "Swish" not in run("hybridfit", "plugins")
+    assert run("hybridfit", "predict", "others/model.json", "new_runs.csv") == before
+
+
+def test_the_demo_runs_from_a_git_url_with_one_variant_and_no_openmp(install, run, tmp_path):
+    options = ["HYBRIDFIT_VARIANT=baseline", "HYBRIDFIT_OPENMP=OFF"]
+    install(f"git+{ROOT.as_uri()}", *(f"--config-settings=cmake.define.{each}" for each in options))
+    assert "(baseline)" in run("hybridfit", "--version")
+    assert run("python", "-c", "from hybridfit import _core; print(_core.usable_threads())") == "1\n"
+    run("hybridfit", "demo")
+    assert (tmp_path / "demo/results/model.json").stat().st_size > 0
+
+
+def test_the_sdist_holds_every_source(tmp_path, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    with tarfile.open(tmp_path / build_sdist(str(tmp_path))) as archive:
+        packed = {name.partition("/")[2] for name in archive.getnames()}
+    tracked = subprocess.check_output(
+        ["git", "ls-files", "CMakeLists.txt", "cpp", "python", "plugins"], text=True
+    )
+    assert set(tracked.splitlines()) <= packed
+    assert not [name for name in packed if name.endswith(".so") or name.startswith("build/")]

@@ -1,0 +1,79 @@
+"""The C++ library as a host meets it. tests/build makes the programs that these tests run."""
+
+import io
+import json
+import platform
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import hybridfit as hf
+
+STORED = Path(__file__).parent / "model_v1"
+BUILD = Path(__file__).parents[2] / "build"
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*leaves the domain")
+
+
+def built(name):
+    if not (BUILD / name).exists():
+        pytest.skip(f"needs build/{name}, which tests/build makes")
+    return BUILD / name
+
+
+def table_from(*command):
+    return pd.read_csv(io.BytesIO(subprocess.check_output(command)))
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    file = tmp_path_factory.mktemp("cpp") / "model.json"
+    subprocess.run([built("examples/train"), file], check=True)
+    return file
+
+
+@pytest.mark.parametrize("emulator", [[], ["qemu-x86_64", "-cpu", "qemu64"]], ids=["host", "cpu without avx"])
+def test_cpp_agrees_with_python(emulator):
+    if emulator and not (platform.machine() == "x86_64" and shutil.which(emulator[0])):
+        pytest.skip("needs x86-64 and qemu-user")
+    replayed = table_from(*emulator, built("cpp/tests/cpp/replay"))
+    replayed = replayed.pivot(index=["run", "time"], columns="name", values="value")
+    predicted = hf.load(STORED / "model.json").predict(STORED / "runs.csv").set_index(["run", "time"])
+    assert replayed.shape == (26, 8)
+    expected = predicted.loc[replayed.index, replayed.columns].astype(float)
+    np.testing.assert_allclose(replayed, expected, rtol=1e-10, atol=1e-12)
+
+
+def test_the_library_shares_no_symbol_with_a_hosts_eigen_or_json():
+    (library,) = built("installed").glob("**/libhybridfit.a")
+    symbols = subprocess.check_output(["nm", library], text=True)
+    assert "hybridfit_eigen" in symbols
+    assert "5Eigen" not in symbols
+    assert "8nlohmann" not in symbols
+
+
+def test_python_reads_a_model_that_cpp_trained(trained):
+    assert hf.load(trained).parameters["Y"].value == pytest.approx(0.45, rel=0.02)
+
+
+def test_the_feed_controller_holds_its_set_point(trained):
+    table = table_from(built("examples/reactor"), trained)
+    np.testing.assert_allclose(table["Glc"].tail(6), 5, atol=0.5)
+    # Cells come from glucose at the fitted yield, and the feed holds 300 g/L.
+    sugar = (table["Glc"] + table["X"] / hf.load(trained).parameters["Y"].value) * table["V"]
+    np.testing.assert_allclose(sugar, sugar[0] + 300 * (table["V"] - 1), rtol=1e-3)
+
+
+def test_odeint_agrees_with_predict(trained):
+    members = table_from(built("examples/odeint"), trained, "10")
+    model, contents = hf.load(trained), json.loads(trained.read_text())
+    start = dict(
+        zip(model.states + model.inputs, contents["typical_states"] + contents["typical_inputs"], strict=True)
+    )
+    predicted = model.predict(pd.DataFrame([{"time": 0.0, **start}, {"time": 10.0, **start}]))
+    states = list(model.states)
+    np.testing.assert_allclose(members[states].mean(), predicted[states].iloc[-1], rtol=1e-4)

@@ -1,0 +1,220 @@
+"""Exported FMUs, validated and run by FMPy."""
+
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import fmpy
+import numpy as np
+import pandas as pd
+import pytest
+from fmpy.fmi1 import FMICallException
+from fmpy.validation import validate_fmu
+
+import hybridfit as hf
+
+STORED = Path(__file__).parent / "model_v1"
+RESULTS = ["X", "S", "P", "V", "OD", "mu", "qP"]
+
+pytestmark = pytest.mark.filterwarnings("ignore::hybridfit.HybridFitWarning")
+
+
+class Host:
+    """Drives an FMU by the names of its variables."""
+
+    def __init__(self, file, **first):
+        description = fmpy.read_model_description(file)
+        self.references = {each.name: each.valueReference for each in description.modelVariables}
+        self.folder = fmpy.extract(file, file.parent / "unpacked é 100%")
+        self.fmu = fmpy.instantiate_fmu(str(self.folder), description)
+        self.start(**first)
+
+    def start(self, time=0.0, **values):
+        self.time = time
+        self.fmu.setupExperiment(startTime=time)
+        self.fmu.enterInitializationMode()
+        self.set(**values)
+        self.fmu.exitInitializationMode()
+
+    def set(self, **values):
+        self.fmu.setReal([self.references[name] for name in values], list(values.values()))
+
+    def get(self, name):
+        getter = self.fmu.getBoolean if name == "in_domain" else self.fmu.getReal
+        return getter([self.references[name]])[0]
+
+    def step_to(self, time):
+        self.fmu.doStep(self.time, time - self.time)
+        self.time = time
+
+
+def export(model, folder, name="model"):
+    model.export_fmu(folder / f"{name}.fmu")
+    return folder / f"{name}.fmu"
+
+
+def edited(folder, old, new):
+    """The stored model with one name replaced."""
+    text = re.sub(old, lambda _: json.dumps(new)[1:-1], (STORED / "model.json").read_text())
+    (folder / "edited.json").write_text(text)
+    return hf.load(folder / "edited.json")
+
+
+@pytest.fixture(scope="module")
+def model():
+    return hf.load(STORED / "model.json")
+
+
+@pytest.fixture
+def file(model, tmp_path):
+    return export(model, tmp_path)
+
+
+def test_the_command_writes_a_valid_fmu_with_the_studys_names(command):
+    command("export", STORED / "model.json", "--fmu", "2 <reactors> & co.fmu")
+    assert validate_fmu("2 <reactors> & co.fmu") == []
+    description = fmpy.read_model_description("2 <reactors> & co.fmu")
+    assert description.modelName == "2 <reactors> & co"
+    names = {}
+    for variable in description.modelVariables:
+        names.setdefault(variable.causality, []).append(variable.name)
+    assert names == {
+        "input": ["T", "fed", "der(fed)", "sample", "bolus"],
+        "output": [*RESULTS, "in_domain"],
+        "parameter": ["X_start", "S_start", "P_start", "V_start"],
+    }
+
+
+def test_the_command_does_not_overwrite_its_model(command, model):
+    model.save("model.json")
+    assert "overwrite" in command("export", "model.json", "--fmu", "model.json", status=2).output
+
+
+@pytest.mark.parametrize("name", ["usual", "hot"])
+def test_fmpy_agrees_with_predict(model, file, name):
+    run = pd.read_csv(STORED / "runs.csv").query("run == @name").copy()
+    signals = run[["time", "T", "fed", "sample", "bolus"]].fillna(0.0)
+    signals["der(fed)"] = (run["fed"].diff() / run["time"].diff()).shift(-1).fillna(0.0)
+    # Only a change of amount fires, so the sample at time 8 is made to differ from that at 7.
+    signals.loc[signals["time"] == 8, "sample"] = run.loc[run["time"] == 8, "sample"] = 0.02
+    starts = {f"{state}_start": run[state].iloc[0] for state in model.states}
+    result = fmpy.simulate_fmu(
+        file, stop_time=12, output_interval=1, start_values=starts, input=signals.to_records(index=False)
+    )
+    predicted = model.predict(run)
+    for column in ["X", "S", "P", "V", "OD"]:
+        np.testing.assert_allclose(result[column], predicted[column], rtol=1e-10, atol=1e-12)
+
+
+def test_every_output_agrees_with_predict(model, file):
+    run = pd.read_csv(STORED / "runs.csv").query("run == 'hot'").reset_index()
+    flows = run["fed"].diff().shift(-1).fillna(0.0)
+    host = Host(file, **{f"{state}_start": run[state][0] for state in model.states})
+    predicted, amounts = model.predict(run), run[list(model.events)].fillna(0.0)
+    assert set(predicted["in_domain"]) == {True, False}
+    for row, time in enumerate(run["time"]):
+        host.step_to(time)
+        host.set(sample=0, bolus=0)
+        host.set(T=run["T"][row], fed=run["fed"][row], **{"der(fed)": flows[row]}, **amounts.loc[row])
+        for name in [*RESULTS, "in_domain"]:
+            assert host.get(name) == pytest.approx(float(predicted[name][row]), rel=1e-10, abs=1e-12)
+
+
+@pytest.mark.parametrize("interval", [1, 0.125])
+def test_a_held_amount_fires_once_whatever_the_step(file, interval):
+    signals = pd.DataFrame({"time": [0.0, 1, 2, 3], "bolus": [0, 0.1, 0, 0], "der(fed)": 0.0})
+    result = fmpy.simulate_fmu(
+        file, stop_time=3, output_interval=interval, input=signals.to_records(index=False)
+    )
+    np.testing.assert_allclose(result["V"], np.where(result["time"] > 1, 1.1, 1))
+
+
+def test_an_input_follows_its_derivative(tmp_path):
+    frame = pd.DataFrame({"time": [0.0, 1, 2], "u": [1.0, 3, 5], "y": [0.0, 2, 6]})
+    study = hf.Study(frame, inputs={"u": "Linear"}, parameters={"k": {"start": 1.0}}, states={"y": "k * u"})
+    host = Host(export(study.train().model, tmp_path), time=5.0, u=1, y_start=0)
+    host.fmu.setRealInputDerivatives([host.references["u"]], [1], [2.0])
+    host.step_to(6)
+    host.step_to(8)
+    assert host.get("y") == pytest.approx(3 + 3**2, rel=1e-6)
+    assert host.get("in_domain")
+
+
+def test_a_bolus_is_added_to_a_held_volume_from_before_its_jump(tmp_path):
+    frame = pd.DataFrame({"time": [0.0, 1, 2], "V": [1, 1.25, 1.25], "dose": [0, 0.25, 0], "y": [2, 2, 3.6]})
+    study = hf.Study(
+        frame,
+        inputs={"V": "Const"},
+        parameters={"k": {"start": 0.0}},
+        states={"y": "k"},
+        events={"dose": {"volume": "V", "feed": {"y": 10}}},
+    )
+    host = Host(export(study.train().model, tmp_path), V=1, y_start=2)
+    host.step_to(1)
+    host.set(V=1.25, dose=0.25)
+    host.step_to(2)
+    assert host.get("y") == pytest.approx((2 * 1 + 10 * 0.25) / 1.25, rel=1e-6)
+
+
+def test_reset_starts_afresh(file):
+    host = Host(file)
+    host.step_to(4)
+    first = host.get("X")
+    host.set(T=20, bolus=0.5)
+    host.fmu.reset()
+    host.start()
+    host.step_to(4)
+    assert host.get("X") == first
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        (lambda host: host.set(X=1), "'X' is an output"),
+        (lambda host: host.set(X_start=1), "X_start can only be set before"),
+        (lambda host: host.set(T=np.nan), "'T' was given nan"),
+        (lambda host: host.fmu.getReal([999]), "value reference 999"),
+        (lambda host: host.fmu.doStep(5, 1), "the last one ended at 0"),
+        (lambda host: host.fmu.doStep(0, -1), "length -1"),
+        (lambda host: host.fmu.getFMUstate(), "no saved states"),
+        (lambda host: (host.set(sample=1), host.step_to(1)), "diverged"),
+    ],
+)
+def test_a_hosts_mistake_is_an_error_with_its_reason(file, capfd, mistake, message):
+    with pytest.raises(FMICallException):
+        mistake(Host(file))
+    assert message in capfd.readouterr().out
+
+
+def test_a_damaged_model_inside_the_fmu_is_refused(file, tmp_path, capfd):
+    folder = fmpy.extract(file, tmp_path / "unpacked")
+    (Path(folder) / "resources" / "model.json").write_text("{")
+    with pytest.raises(Exception, match="Failed to instantiate"):
+        fmpy.instantiate_fmu(str(folder), fmpy.read_model_description(file))
+    assert "damaged" in capfd.readouterr().out
+
+
+def test_names_stay_text(tmp_path):
+    name = '<b a="1">&amp; µ]]>'
+    file = export(edited(tmp_path, "OD", name), tmp_path)
+    assert validate_fmu(str(file)) == []
+    assert Host(file, X_start=0.37).get(name) == pytest.approx(1)
+
+
+def test_a_name_that_the_fmu_needs_is_refused(tmp_path):
+    with pytest.raises(hf.ModelError, match=r"'X_start'.*Rename"):
+        export(edited(tmp_path, "OD", "X_start"), tmp_path)
+    assert not (tmp_path / "model.fmu").exists()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads an ELF file")
+def test_the_binary_needs_only_the_c_library_and_shows_only_its_interface(file):
+    (binary,) = Path(Host(file).folder).glob("binaries/linux64/*.so")
+    needed = re.findall(r"NEEDED.*\[(\w+)", subprocess.check_output(["readelf", "-d", binary], text=True))
+    assert set(needed) <= {"libc", "libm", "ld", "libpthread"}
+    shown = subprocess.check_output(
+        ["nm", "-D", "--defined-only", "--format=just-symbols", binary], text=True
+    )
+    assert [name for name in shown.split() if not name.startswith("fmi2")] == ["hybridfitListVariables"]

@@ -1,0 +1,80 @@
+"""One build for each instruction set, and the choice among them."""
+
+import os
+import pickle
+import platform
+import shutil
+import subprocess
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import hybridfit as hf
+
+STORED = Path(__file__).parent / "model_v1"
+VARIANTS = ["baseline", "avx2", "avx512"]
+
+pytestmark = pytest.mark.skipif(
+    not all(find_spec(f"hybridfit._core_{variant}") for variant in VARIANTS),
+    reason="needs all three variants",
+)
+
+WORK = """
+import pickle, sys
+import hybridfit as hf
+stored, study = sys.argv[1:]
+predicted = hf.load(f"{stored}/model.json").predict(f"{stored}/runs.csv")
+errors = hf.Study.load(study).train(iterations=3).models
+loaded = [name for name in sys.modules if name.startswith("hybridfit._core_")]
+pickle.dump((hf._core.variant, loaded, predicted, errors), sys.stdout.buffer)
+"""
+
+# The package's own __init__ is left out, because importing pandas takes long under emulation.
+CORE_ALONE = """
+import sys, types
+sys.modules["hybridfit"] = package = types.ModuleType("hybridfit")
+package.__path__ = sys.argv[1:]
+from hybridfit import _core
+print(_core.variant, _core.evaluate("tanh(x)", [0.5])[0][0])
+"""
+
+
+def python(*words, variant="", emulator=()):
+    variables = {**os.environ, "HYBRIDFIT_VARIANT": variant}
+    return subprocess.run([*emulator, sys.executable, "-c", *words], env=variables, capture_output=True)
+
+
+def test_all_variants_that_run_here_agree(growth_file):
+    from hybridfit._cpu import best
+
+    outcomes = []
+    for variant in VARIANTS[: VARIANTS.index(best) + 1]:
+        done = python(WORK, STORED, growth_file, variant=variant)
+        assert done.returncode == 0, done.stderr.decode()
+        name, loaded, *tables = pickle.loads(done.stdout)
+        assert (name, loaded) == (variant, [f"hybridfit._core_{variant}"])
+        outcomes.append(tables)
+    for predicted, errors in outcomes[1:]:
+        pd.testing.assert_frame_equal(predicted, outcomes[0][0], rtol=1e-10, atol=1e-12)
+        # Each update is steered in single precision, which magnifies the rounding.
+        pd.testing.assert_frame_equal(errors, outcomes[0][1], rtol=1e-3)
+
+
+@pytest.mark.skipif(
+    not shutil.which("qemu-x86_64") or platform.machine() != "x86_64", reason="needs qemu-user"
+)
+@pytest.mark.parametrize(("cpu", "expected"), [("Nehalem", "baseline"), ("Haswell", "avx2")])
+def test_an_older_cpu_gets_what_it_can_run(cpu, expected):
+    done = python(CORE_ALONE, *hf.__path__, variant="avx512", emulator=["qemu-x86_64", "-cpu", cpu])
+    assert done.returncode == 0, done.stderr.decode()
+    variant, value = done.stdout.decode().split()
+    assert variant == expected
+    assert float(value) == pytest.approx(0.46211715726000974, rel=1e-14)
+
+
+def test_an_unknown_variant_is_refused():
+    done = python(CORE_ALONE, *hf.__path__, variant="sse9")
+    assert b"HYBRIDFIT_VARIANT is 'sse9', but must be one of" in done.stderr
