@@ -111,8 +111,19 @@ def test_runs_at_a_small_share_of_the_largest_are_still_fitted():
     np.testing.assert_allclose(predict(model, joined(runs))["S"], joined(runs)["S"], rtol=0.05)
 
 
-def test_maintenance_beside_a_learnt_uptake_stops_too():
-    assert run_past_depletion("-(q + 0.2) * X", "(q + 0.2) * X")["S"].min() > -0.01
+@pytest.mark.parametrize(
+    "named",
+    [
+        {"constants": {"m": 0.2}},
+        {"parameters": {"m": {"start": 0.2, "min": 0.1}}},
+        {"terms": {"m": "0.1 * X"}},
+    ],
+    ids=str,
+)
+def test_a_named_maintenance_beside_a_learnt_uptake_stops_too(named):
+    table = run_past_depletion("-(q + m) * X", "(q + m) * X", **named)
+    assert table["S"].min() > -0.01
+    np.testing.assert_allclose(table["S"] + table["P"], 10, rtol=1e-6)
 
 
 def test_an_unmeasured_state_that_starts_at_zero_may_have_either_sign():
