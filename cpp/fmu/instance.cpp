@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "hybridfit/errors.hpp"
 #include "support/messages.hpp"
@@ -136,13 +137,17 @@ void Instance::step(double from, double length) {
 }
 
 void Instance::fire_due_events() {
+  std::map<std::size_t, double> added;  // to each input that is a volume
   for (std::size_t event = 0; event < triggers_.size(); ++event) {
     Trigger& trigger = triggers_[event];
     if (std::exchange(trigger.due, false)) {
-      // A bolus is added to the volume just before it, and a held volume may have jumped with it.
+      // A held volume has already jumped, and boluses of one time follow each other.
       std::vector<double> inputs = inputs_;
       const std::size_t volume = place_of(model_.inputs(), model_.process().events[event].volume);
-      if (volume < inputs.size() && variables_[volume].held) inputs[volume] = inputs_before_[volume];
+      if (volume < inputs.size()) {
+        inputs[volume] = (variables_[volume].held ? inputs_before_ : inputs_)[volume] + added[volume];
+        added[volume] += trigger.amount;
+      }
       simulator_.set_inputs(inputs, slopes_);
       simulator_.fire(event, trigger.amount);
       settings_changed_ = true;

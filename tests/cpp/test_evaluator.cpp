@@ -57,6 +57,18 @@ TEST_CASE("the Jacobian matches central differences") {
   }
 }
 
+TEST_CASE("an evaluator agrees with the solver's lanes, also where consumption fades") {
+  hf::Evaluator first(stored::model(), 0), second(stored::model(), 1);
+  for (const double sugar : {5.0, 0.3, 0.1, 0.01, 1e-4, 0.0}) {
+    const Numbers states{4, sugar, 0.2, 1.1}, inputs{33, 0, 0};
+    Numbers one(2), other(2), mean(2);
+    first.rates(0, states, inputs, one);
+    second.rates(0, states, inputs, other);
+    hf::Simulator(stored::model(), 0, states, inputs).rates(mean);
+    for (int i = 0; i < 2; ++i) CHECK(mean[i] == near((one[i] + other[i]) / 2, 1e-13));
+  }
+}
+
 TEST_CASE("a bolus conserves mass") {
   Numbers states{3, 2, 0.5, 1};
   hf::Evaluator(stored::model()).fire(1, 0.1, 0, states, stored::model().typical_inputs());

@@ -142,20 +142,21 @@ def test_an_input_follows_its_derivative(tmp_path):
     assert host.get("in_domain")
 
 
-def test_a_bolus_is_added_to_a_held_volume_from_before_its_jump(tmp_path):
-    frame = pd.DataFrame({"time": [0.0, 1, 2], "V": [1, 1.25, 1.25], "dose": [0, 0.25, 0], "y": [2, 2, 3.6]})
+def test_boluses_are_added_in_turn_to_a_held_volume_from_before_its_jump(tmp_path):
+    after = (2 * 1 + 10 * 0.25) / 1.5
+    doses = {"base": [0, 0.25, 0], "dose": [0, 0.25, 0]}
     study = hf.Study(
-        frame,
+        pd.DataFrame({"time": [0.0, 1, 2], "V": [1, 1.5, 1.5], "y": [2, 2, after], **doses}),
         inputs={"V": "Const"},
         parameters={"k": {"start": 0.0}},
         states={"y": "k"},
-        events={"dose": {"volume": "V", "feed": {"y": 10}}},
+        events={"base": {"volume": "V"}, "dose": {"volume": "V", "feed": {"y": 10}}},
     )
     host = Host(export(study.train().model, tmp_path), V=1, y_start=2)
     host.step_to(1)
-    host.set(V=1.25, dose=0.25)
+    host.set(V=1.5, base=0.25, dose=0.25)
     host.step_to(2)
-    assert host.get("y") == pytest.approx((2 * 1 + 10 * 0.25) / 1.25, rel=1e-6)
+    assert host.get("y") == pytest.approx(after, rel=1e-6)
 
 
 def test_reset_starts_afresh(file):
