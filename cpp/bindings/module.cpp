@@ -54,11 +54,15 @@ void bind_functions(py::module_& module) {
         }));
       },
       "process"_a, "runs"_a, "settings"_a, "plugins"_a);
-  module.def("best_of_each_boot", [](const std::vector<std::tuple<long, long, double, double>>& scores) {
-    std::vector<Start> starts;
-    for (const auto& [boot, start, train, valid] : scores) starts.push_back({boot, start, 0, {{1, 0, train, valid, {}}}, {}});
-    return best_of_each_boot(starts);
-  }, "scores"_a);
+  module.def(
+      "best_of_each_boot",
+      [](const std::vector<std::tuple<long, long, double, double>>& scores) {
+        std::vector<Start> starts;
+        for (const auto& [boot, start, train, valid] : scores)
+          starts.push_back({boot, start, 0, {{1, 0, train, valid, {}}}, {}});
+        return best_of_each_boot(starts);
+      },
+      "scores"_a);
   module.def("usable_threads", &usable_threads);
 }
 

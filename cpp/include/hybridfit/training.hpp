@@ -113,9 +113,9 @@ class Trainer {
   std::shared_ptr<const Problem> problem_;
 };
 
-/// The starts whose first kept models make the default ensemble, as indices in the order of the boots: the one
-/// with the best validation error of each boot. A boot that failed, or that got stuck at a training error above
-/// 0.1 and three times that of the others, has none.
+/// The starts whose first kept models make the default ensemble, as indices in the order of the boots: the
+/// one with the best validation error of each boot. A boot that failed, or that got stuck at a training error
+/// above 0.1 and three times that of the others, has none.
 std::vector<std::size_t> best_of_each_boot(const std::vector<Start>& starts);
 
 /// Integrates a process with no network, its parameters at their starts. With `dt` it takes just that step.

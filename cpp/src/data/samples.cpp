@@ -67,7 +67,8 @@ Samples read_samples(const Equations& equations, const Rows& rows, const Course&
   for (int time = start; time < length(rows.times()); ++time) {
     for (int o = 0; o < length(columns); ++o) {
       const int state = time == start ? equations.state_of_output(o) : -1;
-      const bool sets_start = state >= 0 && process.states[state].name == process.outputs[o].name && !process.states[state].fit && !std::isnan(course.start[state]);
+      const bool sets_start = state >= 0 && process.states[state].name == process.outputs[o].name &&
+                              !process.states[state].fit && !std::isnan(course.start[state]);
       if (!columns[o] || sets_start) continue;
       for (std::size_t row = rows.first(time); row < rows.first(time + 1); ++row) {
         if (std::isnan((*columns[o])[row])) continue;

@@ -33,7 +33,7 @@ Expr Graph::slope(Expr y, const Exprs& slopes) {
 
   switch (node.op) {
     case Op::named: return da;
- case Op::affine: return affine(da, node.scale);
+    case Op::affine: return affine(da, node.scale);
     case Op::add: return add(da, db);
     case Op::subtract: return subtract(da, db);
     case Op::multiply: return add(multiply(da, b), multiply(a, db));

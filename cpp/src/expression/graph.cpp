@@ -120,7 +120,8 @@ bool Graph::uses(const Exprs& roots, int first, int last) const {
 }
 
 Exprs Graph::without_names(const Exprs& roots) {
-  return rewrite(roots, [&](Expr, const Node& node) { return node.op == Op::named ? node.operands[0] : make(node); });
+  return rewrite(
+      roots, [&](Expr, const Node& node) { return node.op == Op::named ? node.operands[0] : make(node); });
 }
 
 Exprs Graph::substitute(const Exprs& roots, const std::map<Expr, Expr>& replacements) {

@@ -67,7 +67,7 @@ class Graph {
 
   Exprs substitute(const Exprs& roots, const std::map<Expr, Expr>& replacements);
   Exprs without_names(const Exprs& roots);
- Exprs derivatives(const Exprs& roots, int variable);
+  Exprs derivatives(const Exprs& roots, int variable);
 
  private:
   Expr simplified(const Node& node);

@@ -53,7 +53,7 @@ HYBRIDFIT_KERNEL void run(std::span<const Instruction> tape, Lanes* frame, const
     switch (step.op) {
       case Op::constant: each([&](int) { return Lanes::Constant(step.offset); }); break;
       case Op::variable:
- case Op::named: break;
+      case Op::named: break;
       case Op::affine: each([&](int i) { return a(i) * step.scale + step.offset; }); break;
       case Op::add: each([&](int i) { return a(i) + b(i); }); break;
       case Op::subtract: each([&](int i) { return a(i) - b(i); }); break;

@@ -12,8 +12,8 @@ namespace hybridfit {
 enum class Op : int {
   constant,  // offset
   variable,
-  named,  // a, under a name that `offset` numbers; only in Equations::named
- affine,  // a * scale + offset
+  named,   // a, under a name that `offset` numbers; only in Equations::named
+  affine,  // a * scale + offset
   add,
   subtract,
   multiply,

@@ -15,12 +15,12 @@ Block::Block(const Dynamics& dynamics, std::vector<Role> roles, int rows)
 
 void Block::add_target(int row, int lane, double value, double sigma) {
   double &mean = targets_[row][lane], &precision = weights_[row][lane];
-  const double added = 1 / square(sigma), gap = value - mean;
+  const double added = roles_[lane].share / square(sigma), gap = value - mean;
   scatter_[lane] += square(gap) * added * (precision / (precision + added));
   precision += added;
   mean += gap * (added / precision);
-  counts_.train += train_[lane];
-  counts_.valid += valid_[lane];
+  counts_.train += roles_[lane].share * train_[lane];
+  counts_.valid += roles_[lane].share * valid_[lane];
 }
 
 void Block::finish_targets() {

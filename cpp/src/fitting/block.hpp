@@ -43,6 +43,8 @@ struct Workspace {
 struct Role {
   int train = -1;  ///< its number among the training runs, if it is one
   bool valid = false;
+  double share = 1;  ///< of the run's weight
+  int twin = 0;      ///< above 0 for a copy whose start is nudged
 };
 
 /// Sums of squared residuals.
@@ -64,7 +66,8 @@ class Block {
   /// The number of samples in the training runs and in the validation runs.
   const Costs& counts() const { return counts_; }
   const LaneBuffer& residuals() const { return residuals_; }
-  /// Over the training runs: the sums of each residual times the one before it in its output, and of their squares.
+  /// Over the training runs: the sums of each residual times the one before it in its output, and of their
+  /// squares.
   std::pair<double, double> serial_products() const;
   /// The number of lane vectors of rows.
   int rows() const { return length(targets_); }
@@ -82,8 +85,10 @@ class Block {
     residuals_[row] = choose(weights_[row], (values - targets_[row]) * weights_[row], Lanes::Zero());
     return residuals_[row].square();
   }
-  Lanes unweighted_residual(int row) const { return choose(weights_[row], residuals_[row] / weights_[row], Lanes::Zero()); }
- Costs total(const Lanes& squares) const;
+  Lanes unweighted_residual(int row) const {
+    return choose(weights_[row], residuals_[row] / weights_[row], Lanes::Zero());
+  }
+  Costs total(const Lanes& squares) const;
   bool has_training_rows(int first, int count) const;
   void send(int first_row, const Lanes* slopes, int stride, std::span<const int> sources,
             Workspace& workspace, RowSink& sink) const;

@@ -33,7 +33,7 @@ LevenbergMarquardt::LevenbergMarquardt(Objective& objective, WeightDecay decay, 
 bool LevenbergMarquardt::restart(const Vector& values, double damping) {
   values_ = values.cwiseMax(lower_).cwiseMin(upper_);
   damping_ = damping;
- return refresh();
+  return refresh();
 }
 
 bool LevenbergMarquardt::refresh() {
@@ -88,10 +88,13 @@ void LevenbergMarquardt::adapt_decay() {
   const Vector inverse = sums_->inverse_diagonal();
   const Vector determined =
       (1 - (knob("DET", 0) ? decay_.strengths() : shift_).array() * inverse.array()).max(0.0);
-  const double samples = objective_.counts().train, noise = costs_.train / std::max(samples - determined.sum(), 0.1 * samples);
-  // Residuals that follow their neighbours, as those of real processes do, are less evidence than their number.
-  const double correlation = std::clamp(objective_.serial_correlation(), 0.0, knob("RMAX", 0.7));
-  if (determined.allFinite()) decay_.update(values_, determined, noise * (1 + correlation) / (1 - correlation));
+  const double samples = objective_.counts().train,
+               noise = costs_.train / std::max(samples - determined.sum(), 0.1 * samples);
+  // Residuals that follow their neighbours, as those of real processes do, are less evidence than their
+  // number.
+  const double correlation = std::clamp(objective_.serial_correlation(), 0.0, knob("RMAX", 0.5));
+  if (determined.allFinite())
+    decay_.update(values_, determined, noise * (1 + correlation) / (1 - correlation));
 }
 
 bool LevenbergMarquardt::iterate() {

@@ -22,7 +22,7 @@ class LevenbergMarquardt {
 
   const Vector& values() const { return values_; }
   double damping() const { return damping_; }
- const Costs& costs() const { return costs_; }
+  const Costs& costs() const { return costs_; }
   const WeightDecay& decay() const { return decay_; }
 
  private:

@@ -108,7 +108,7 @@ class Sums final : public NormalEquations {
     while (length(shares_) < seats) shares_.emplace_back(unknowns_);
     gradient.setZero(unknowns_.size());
     curvature_.template triangularView<Eigen::Lower>().setZero();
-    const double wanted = std::max(knob("ROWS", 4) * unknowns_.size(), knob("MINROWS", 1000)) / kLanes;
+    const double wanted = std::max(knob("ROWS", 2) * unknowns_.size(), knob("MINROWS", 600)) / kLanes;
     kept_share_ =
         exact_ || unknowns_.runs * length(unknowns_.starts) > 0 ? 1 : wanted / static_cast<double>(rows);
   }

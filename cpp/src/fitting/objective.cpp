@@ -19,15 +19,22 @@ void Objective::make_blocks(const Split& split, const Size& size, const MakeBloc
   std::map<int, Role> roles;
   for (int k = 0; k < length(split.train); ++k) roles[split.train[k]].train = k;
   for (const int run : split.valid) roles[run].valid = true;
-  std::vector<int> order;
-  for (const auto& entry : roles) order.push_back(entry.first);
-  std::ranges::stable_sort(order, {}, [&](int run) { return std::pair(roles[run].train < 0, -size(run)); });
+  std::vector<std::pair<int, Role>> order;
+  for (auto [run, role] : roles) {
+    const int twins = role.train >= 0 ? split.twins : 0;
+    role.share = 1.0 / (1 + twins);
+    order.emplace_back(run, role);
+    for (int twin = 1; twin <= twins; ++twin)
+      order.emplace_back(run, Role{role.train, false, role.share, twin});
+  }
+  std::ranges::stable_sort(
+      order, {}, [&](const auto& entry) { return std::pair(entry.second.train < 0, -size(entry.first)); });
 
   for (int first = 0; first < length(order); first += kLanes) {
-    const std::vector<int> runs(order.begin() + first,
-                                order.begin() + std::min(first + kLanes, length(order)));
+    std::vector<int> runs;
     std::vector<Role> their_roles;
-    for (const int run : runs) their_roles.push_back(roles[run]);
+    for (const auto& [run, role] : std::span(order).subspan(first, std::min(kLanes, length(order) - first)))
+      runs.push_back(run), their_roles.push_back(role);
     const Block& block = *blocks_.emplace_back(make_block(runs, their_roles));
     counts_.train += block.counts().train;
     counts_.valid += block.counts().valid;

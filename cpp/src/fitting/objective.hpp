@@ -15,6 +15,7 @@ namespace hybridfit {
 /// The runs of a fit, as indices into all runs.
 struct Split {
   std::vector<int> train, valid;
+  int twins = 0;  ///< copies of each training run with nudged starts, which share its weight
 };
 
 class Objective {

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "support/products.hpp"
+#include "support/random.hpp"
 
 namespace hybridfit {
 namespace {
@@ -32,8 +33,17 @@ TrajectoryBlock::TrajectoryBlock(const Dynamics& dynamics, std::vector<const Exp
                  sigmas.empty() ? sample.sigma : sigmas[sample.output]);
   finish_targets();
 
+  // Twins come in pairs with opposite nudges.
+  room(nudges_, dynamics.balances.size());
+  for (int l = 0; l < length(roles_); ++l) {
+    const int twin = roles_[l].twin;
+    Random random{static_cast<std::uint64_t>(roles_[l].train), static_cast<std::uint64_t>((twin + 1) / 2)};
+    for (Lanes& nudge : nudges_) nudge[l] = twin == 0 ? 0 : (random.bits() + twin) % 2 ? 1 : -1;
+  }
+
   for (int o = 0; o < outputs; ++o) sources_.push_back(dynamics.equations.state_of_output(o));
-  outputs_are_states_ = std::ranges::count(sources_, -1) == 0 && dynamics.equations.switching_parameters.empty();
+  outputs_are_states_ =
+      std::ranges::count(sources_, -1) == 0 && dynamics.equations.switching_parameters.empty();
   if (!outputs_are_states_) std::iota(sources_.begin(), sources_.end(), 0);
 }
 
@@ -60,6 +70,9 @@ Costs TrajectoryBlock::simulate(const Point& point, double ceiling, Workspace& w
   marks_.clear();
   Solver& solver = workspace.solver;
   solver.begin(std::span(journeys).first(runs_.size()), point.coefficients, accuracy_.stepping, trace);
+
+  for (int i = 0; i < length(nudges_) && accuracy_.nudge > 0; ++i)
+    solver.scale_state(i, 1 + accuracy_.nudge * nudges_[i]);
 
   Lanes squares = Lanes::Zero();
   for (int row = 0; row < rows(); row += outputs.size()) {
@@ -95,7 +108,8 @@ void TrajectoryBlock::extend(const Point& point, const Trace& trace, int first, 
   workspace.sensitivities.swap(workspace.direct);
 }
 
-/// A parameter that moves a switch has no derivative in any one step, so its column comes from central differences.
+/// A parameter that moves a switch has no derivative in any one step, so its column comes from central
+/// differences.
 void TrajectoryBlock::take_differences(const Point& point, Workspace& workspace) {
   constexpr double kStep = 0.02;
   const std::vector<int>& switching = dynamics_.equations.switching_parameters;
@@ -106,7 +120,8 @@ void TrajectoryBlock::take_differences(const Point& point, Workspace& workspace)
     for (const double side : {-kStep, kStep}) {
       moved.coefficients.parameters[p] = point.coefficients.parameters[p] + side * point.parameter_slopes[p];
       simulate(moved, kInfinity, workspace, nullptr);
-      for (int row = 0; row < rows(); ++row) differences_[k * rows() + row] += unweighted_residual(row) / (2 * side);
+      for (int row = 0; row < rows(); ++row)
+        differences_[k * rows() + row] += unweighted_residual(row) / (2 * side);
     }
     moved.coefficients.parameters[p] = point.coefficients.parameters[p];
   }
@@ -116,7 +131,7 @@ void TrajectoryBlock::linearise(const Point& point, Workspace& workspace, RowSin
   const std::vector<int>& switching = dynamics_.equations.switching_parameters;
   if (!switching.empty()) take_differences(point, workspace);
   Trace& trace = keeps_trace_ ? trace_ : workspace.trace;
- if (!keeps_trace_ || !switching.empty()) simulate(point, kInfinity, workspace, &trace);
+  if (!keeps_trace_ || !switching.empty()) simulate(point, kInfinity, workspace, &trace);
   const std::vector<int>& fitted = dynamics_.equations.fitted_states;
   const int n = dynamics_.balances.size(), outputs = length(sources_);
   room(workspace.direct, columns_ * n);
@@ -143,7 +158,8 @@ void TrajectoryBlock::linearise(const Point& point, Workspace& workspace, RowSin
       multiply(columns_, outputs, n, {sensitivities, n, 1}, {workspace.sweep.adjoints(), outputs, 1},
                {slopes, outputs, 1}, Result::add);
     for (int k = 0; k < length(switching); ++k)
-      std::copy_n(&differences_[k * rows() + time * outputs], outputs, slopes + (dynamics_.weight_count + switching[k]) * outputs);
+      std::copy_n(&differences_[k * rows() + time * outputs], outputs,
+                  slopes + (dynamics_.weight_count + switching[k]) * outputs);
     send(time * outputs, slopes, outputs, sources_, workspace, sink);
   }
 }

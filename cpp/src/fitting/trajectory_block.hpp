@@ -9,7 +9,8 @@ namespace hybridfit {
 struct Accuracy {
   Stepping stepping;
   bool all_rows = true;  ///< or only the corners of the inputs
- bool traced = true;  ///< false saves work where the Jacobian is never asked for
+  double nudge = 0;      ///< of a twin's starting states, as a share of their values
+  bool traced = true;    ///< false saves work where the Jacobian is never asked for
 };
 
 class TrajectoryBlock final : public Block {
@@ -39,10 +40,11 @@ class TrajectoryBlock final : public Block {
   std::vector<int>
       sources_;  ///< of each output: a state, or its own index if some output is not just a state
   bool outputs_are_states_ = true;
+  LaneBuffer nudges_;  ///< for each state: -1, 0 or 1
   Trace trace_;
   bool keeps_trace_;
   std::vector<Mark> marks_;
- LaneBuffer differences_;  ///< by switching parameter and row
+  LaneBuffer differences_;  ///< by switching parameter and row
 };
 
 }  // namespace hybridfit

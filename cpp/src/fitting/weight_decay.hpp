@@ -8,7 +8,8 @@
 namespace hybridfit {
 
 /// A penalty on the squares of the weights, set by the evidence (MacKay, Neural Computation 4, 1992).
-/// Each layer has a strength of its own, and so has each network input: those that do not matter are switched off.
+/// Each layer has a strength of its own, and so has each network input: those that do not matter are switched
+/// off.
 class WeightDecay {
  public:
   /// With `adapts` false, the strength stays as it is.
@@ -24,6 +25,9 @@ class WeightDecay {
   std::vector<int> layer_sizes_;
   Vector strengths_;
   bool adapts_;
+  /// The evidence assumes a converged fit. A large network stops long before, while damping still hides how
+  /// many weights the data decides, so it would get too little decay.
+  double caution_;
 };
 
 }  // namespace hybridfit

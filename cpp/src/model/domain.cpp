@@ -65,7 +65,8 @@ Domain find_domain(const std::vector<Points>& runs, const Clustering& clustering
     for (const auto& point : points) moments.add(point[i]);
     domain.means.push_back(moments.mean);
     // An input that never varied may hardly vary at all.
-    domain.spreads.push_back(std::max(std::sqrt(moments.variance()), moments.mean == 0 ? 1e-100 : 1e-3 * std::abs(moments.mean)));
+    domain.spreads.push_back(
+        std::max(std::sqrt(moments.variance()), moments.mean == 0 ? 1e-100 : 1e-3 * std::abs(moments.mean)));
   }
   Points standardised;
   Random random{seed};

@@ -25,12 +25,14 @@ TableLayout table_layout(const Equations& equations) {
 
 Dynamics::Dynamics(const Equations& source, const Structure& structure, const Member& member)
     : equations(source),
-      scales(structure.scales), duration(structure.duration),
+      scales(structure.scales),
+      duration(structure.duration),
       weight_count(static_cast<int>(hybridfit::weight_count(structure.layer_sizes))) {
   const Layout& layout = equations.layout;
   Graph graph = equations.graph;
   Expressions softened = equations.named;
-  for (Exprs* group : {&softened.balances, &softened.terms}) *group = soften_switches(graph, layout, scales, *group);
+  for (Exprs* group : {&softened.balances, &softened.terms})
+    *group = soften_switches(graph, layout, scales, *group);
   const Expressions guarded = guard_states(graph, layout, softened, scales);
 
   NetworkGraph network{structure.layer_sizes, {}, graph.variable(layout.rates() + length(guarded.rates))};

@@ -15,7 +15,7 @@ struct Structure {
   std::vector<int> layer_sizes;
   std::string activation = "x", output_activation = "x";
   std::vector<StateScale> scales;
- double duration = 1;  ///< of a typical run
+  double duration = 1;  ///< of a typical run
 };
 
 /// The structure in which the network's rates never fade.
@@ -38,7 +38,7 @@ struct Dynamics {
   const Equations& equations;
   std::vector<StateScale> scales;
   double duration;
- int weight_count = 0;
+  int weight_count = 0;
 
   Function balances;
   Function outputs;

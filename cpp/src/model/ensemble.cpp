@@ -55,9 +55,10 @@ void check(const ModelData& data, const Equations& equations) {
   require(data.structure.layer_sizes == equations.layer_sizes(), "the list of layer sizes");
   require(data.structure.scales.size() == process.states.size(), "the list of state scales");
   for (const StateScale& scale : data.structure.scales)
-    require(positive(scale.size) && positive(scale.sigma) && positive(scale.floor) && positive(scale.fade), "a state's scale");
+    require(positive(scale.size) && positive(scale.sigma) && positive(scale.floor) && positive(scale.fade),
+            "a state's scale");
   require(positive(data.structure.duration), "the duration");
- require(!data.dt || positive(*data.dt), "dt");
+  require(!data.dt || positive(*data.dt), "dt");
   require(data.bands.empty() || data.bands.size() == process.outputs.size(), "the list of bands");
   for (const Band& band : data.bands)
     require(positive(band.sigma) && positive(1 + band.noise) && positive(1 + band.factor), "a band");

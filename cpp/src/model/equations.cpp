@@ -92,7 +92,8 @@ class Reader {
   }
 
   void define(const std::string& name, Expr value) {
-    const Expr named = graph_.make({.op = Op::named, .operands = {value, kNone, kNone}, .offset = 1.0 * length(scope_)});
+    const Expr named =
+        graph_.make({.op = Op::named, .operands = {value, kNone, kNone}, .offset = 1.0 * length(scope_)});
     scope_[name] = named;
   }
 
@@ -131,7 +132,8 @@ class Reader {
     for (int i = 0; i < length(terms); ++i)
       for (const std::string& name : names_in(terms[i].expression, "terms." + terms[i].name))
         if (const int other = index_of(terms, name); other >= 0) needs[i].push_back(other);
-    for (const int i : dependency_order(needs, names_of(terms), "[terms]")) define(terms[i].name, read(terms[i].expression, "terms." + terms[i].name));
+    for (const int i : dependency_order(needs, names_of(terms), "[terms]"))
+      define(terms[i].name, read(terms[i].expression, "terms." + terms[i].name));
     for (const Definition& term : terms) equations_.expressions.terms.push_back(scope_[term.name]);
   }
 
@@ -205,7 +207,8 @@ class Reader {
       const State& state = process_.states[i];
       if (state.fit) equations_.fitted_states.push_back(i);
       if (state.initial.empty()) continue;
-      values[i] = graph_.without_names({read_without_network(state.initial, "initial." + state.name, samples)})[0];
+      values[i] =
+          graph_.without_names({read_without_network(state.initial, "initial." + state.name, samples)})[0];
       if (state.fit && !graph_.is_constant(values[i]))
         throw StudyError(text("initial.", state.name, ": the start of a fitted value must be a number."));
       for (const int variable : graph_.variables({values[i]}))
@@ -272,7 +275,8 @@ std::vector<int> find_switching_parameters(const Equations& equations) {
     if (equations.graph[part].op == Op::where) conditions.push_back(equations.graph[part].operands[0]);
   std::vector<int> parameters;
   for (const int variable : equations.graph.variables(conditions))
-    if (variable >= equations.layout.parameters && variable < equations.layout.one) parameters.push_back(variable - equations.layout.parameters);
+    if (variable >= equations.layout.parameters && variable < equations.layout.one)
+      parameters.push_back(variable - equations.layout.parameters);
   return parameters;
 }
 
@@ -286,8 +290,8 @@ Equations::Equations(Process described) : process(std::move(described)) {
   Reader(*this).read();
   signals = find_signals(*this);
   switch_times = find_switch_times(*this);
- balances_use_time = graph.uses(expressions.balances, layout.time, layout.time + 1);
- switching_parameters = find_switching_parameters(*this);
+  balances_use_time = graph.uses(expressions.balances, layout.time, layout.time + 1);
+  switching_parameters = find_switching_parameters(*this);
 }
 
 int Equations::state_of_output(int output) const {

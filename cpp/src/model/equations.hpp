@@ -68,13 +68,13 @@ struct Equations {
   Layout layout;
   Graph graph;
   Expressions expressions;
- Expressions named;  ///< the same, with the terms and constants still recognisable
+  Expressions named;                  ///< the same, with the terms and constants still recognisable
   std::vector<Signal> signals;        ///< all inputs, then the slopes in use
   std::vector<InitialValue> initial;  ///< each after those that it depends on
   std::vector<int> fitted_states;
   std::vector<int> switching_parameters;  ///< in a balance's condition, such as a lag time
- bool balances_use_time = false;
- std::vector<double> switch_times;  ///< where a balance compares the time with a number
+  bool balances_use_time = false;
+  std::vector<double> switch_times;  ///< where a balance compares the time with a number
 };
 
 /// The number of weights and biases between layers of these sizes.

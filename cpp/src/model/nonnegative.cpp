@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <set>
 
-
-
 namespace hybridfit {
 namespace {
 
@@ -26,7 +24,8 @@ class Guardian {
 
   Expressions guard() {
     fade_network_rates();
-    std::erase_if(remainders_, [&](const auto& entry) { return !is_strict(entry.first) && !uses_network(entry.first); });
+    std::erase_if(remainders_,
+                  [&](const auto& entry) { return !is_strict(entry.first) && !uses_network(entry.first); });
     while (fade_a_known_rate()) {
     }
     fade_remainders();
@@ -37,8 +36,8 @@ class Guardian {
  private:
   bool is_strict(int state) const { return scales_[state].guard == Guard::strict; }
   bool uses_network(int state) const { return graph_.uses({written_[state]}, layout_.rates(), INT_MAX); }
-  /// The network's outputs, or the outermost nonlinear functions of them such as exp(log_k), are factors in which
-  /// every expression is linear. Each fades wherever it pushes a guarded state down.
+  /// The network's outputs, or the outermost nonlinear functions of them such as exp(log_k), are factors in
+  /// which every expression is linear. Each fades wherever it pushes a guarded state down.
   void fade_network_rates() {
     for (Exprs* group : guarded_.groups()) *group = linear_form(*group);
     std::map<Expr, std::vector<int>> consumers;
@@ -63,8 +62,8 @@ class Guardian {
   }
 
   /// A term, parameter or constant, such as maintenance, fades too if it is the rate of one flux: every
-  /// balance that has it is linear in it, with the same variables beside it. The most widely shared goes first,
-  /// and of those the outermost.
+  /// balance that has it is linear in it, with the same variables beside it. The most widely shared goes
+  /// first, and of those the outermost.
   bool fade_a_known_rate() {
     const Expr symbol = graph_.variable(next_variable_);
     Expr best = kNone;
@@ -72,15 +71,15 @@ class Guardian {
     for (const auto& [state, remainder] : remainders_) {
       for (const Expr part : graph_.parts({remainder})) {
         const int variable = graph_[part].variable;
-        if (graph_[part].op != Op::named && (variable < layout_.parameters || variable >= layout_.one)) continue;
-        
+        if (graph_[part].op != Op::named && (variable < layout_.parameters || variable >= layout_.one))
+          continue;
+
         if (!may_consume(remainder, part, symbol, state)) continue;
- const long sharing = balances_sharing_one_flux(part, symbol, is_strict(state));
+        const long sharing = balances_sharing_one_flux(part, symbol, is_strict(state));
         if (sharing > 0 && sharing >= most) most = sharing, best = part;
       }
     }
     if (best == kNone) return false;
-    
 
     std::vector<int> states;
     for (auto& [state, remainder] : remainders_) {
@@ -97,7 +96,8 @@ class Guardian {
 
   /// Whether the factor's share of a remainder can be negative when the state is 0. A dilution rate's cannot.
   bool may_consume(Expr remainder, Expr factor, Expr symbol, int state) {
-    const Expr coefficient = graph_.derivatives(graph_.substitute({remainder}, {{factor, symbol}}), next_variable_)[0];
+    const Expr coefficient =
+        graph_.derivatives(graph_.substitute({remainder}, {{factor, symbol}}), next_variable_)[0];
     const Expr push = at_zero(graph_.multiply(factor, coefficient), state);
     // Without a minus sign, flows, volumes and concentrations only give products that are not negative.
     return std::ranges::any_of(graph_.parts({push}), [&](Expr part) {
@@ -107,11 +107,13 @@ class Guardian {
     });
   }
 
-  /// 0 if the factor is not the rate of one flux. Unless `strict`, balances without the network must stay as written.
+  /// 0 if the factor is not the rate of one flux. Unless `strict`, balances without the network must stay as
+  /// written.
   long balances_sharing_one_flux(Expr factor, Expr symbol, bool strict) {
     std::set<std::vector<int>> companions;
     long count = 0;
-    const Exprs coefficients = graph_.derivatives(graph_.substitute(written_, {{factor, symbol}}), next_variable_);
+    const Exprs coefficients =
+        graph_.derivatives(graph_.substitute(written_, {{factor, symbol}}), next_variable_);
     for (int state = 0; state < length(coefficients); ++state) {
       if (graph_.equals(coefficients[state], 0)) continue;
       if (!strict && !uses_network(state)) return 0;
@@ -134,7 +136,8 @@ class Guardian {
     }
   }
 
-  /// Removes a variable from these remainders, and returns its pushes that do not vanish with their state anyway.
+  /// Removes a variable from these remainders, and returns its pushes that do not vanish with their state
+  /// anyway.
   Remainders take_out(Expr factor, const std::vector<int>& states) {
     Remainders pushes;
     for (const int state : states) {
@@ -149,18 +152,23 @@ class Guardian {
 
   Expr faded(Expr rate, const Remainders& pushes) {
     for (const auto& [state, push] : pushes)
-      rate = graph_.multiply(rate, graph_.make({Op::fade, {graph_.variable(state), push, kNone}, 1 / scales_[state].fade}));
+      rate = graph_.multiply(
+          rate, graph_.make({Op::fade, {graph_.variable(state), push, kNone}, 1 / scales_[state].fade}));
     return rate;
   }
 
-  Expr at_zero(Expr expr, int state) { return graph_.without_names(graph_.substitute({expr}, {{graph_.variable(state), graph_.constant(0)}}))[0]; }
+  Expr at_zero(Expr expr, int state) {
+    return graph_.without_names(graph_.substitute({expr}, {{graph_.variable(state), graph_.constant(0)}}))[0];
+  }
   bool vanishes(Expr expr, int state) { return graph_.equals(at_zero(expr, state), 0); }
 
   /// The expressions with a placeholder for each factor.
   Exprs linear_form(const Exprs& roots) {
     return graph_.rewrite(roots, [&](Expr original, Node node) {
       if (node.variable >= layout_.rates()) return placeholder(original);
-      const auto factors = [&](int operand) -> const std::set<Expr>& { return factors_in_[node.operands[operand]]; };
+      const auto factors = [&](int operand) -> const std::set<Expr>& {
+        return factors_in_[node.operands[operand]];
+      };
       if (factors(0).empty() && factors(1).empty() && factors(2).empty()) return original;
 
       // A divisor, a condition and the second half of a square stay as they are written.
@@ -171,12 +179,14 @@ class Guardian {
         case Op::add:
         case Op::subtract: break;
         case Op::multiply:
-          if (std::ranges::any_of(factors(0), [&](Expr factor) { return factors(1).contains(factor); })) node.operands[1] = raw.operands[1];
+          if (std::ranges::any_of(factors(0), [&](Expr factor) { return factors(1).contains(factor); }))
+            node.operands[1] = raw.operands[1];
           break;
         case Op::divide:
           node.operands[1] = raw.operands[1];
           if (!factors(0).empty()) break;
-          node = {Op::multiply, {node.operands[0], placeholder(graph_.divide(graph_.constant(1), raw.operands[1])), kNone}};
+          node = {Op::multiply,
+                  {node.operands[0], placeholder(graph_.divide(graph_.constant(1), raw.operands[1])), kNone}};
           break;
         case Op::where:
           if (factors(1).empty() && factors(2).empty()) return placeholder(original);
@@ -186,7 +196,8 @@ class Guardian {
       }
       const Expr rebuilt = graph_.make(node);
       for (int operand = 0; operand < 3; ++operand)
-        if (node.operands[operand] != rebuilt) factors_in_[rebuilt].insert(factors(operand).begin(), factors(operand).end());
+        if (node.operands[operand] != rebuilt)
+          factors_in_[rebuilt].insert(factors(operand).begin(), factors(operand).end());
       return rebuilt;
     });
   }
@@ -220,12 +231,12 @@ class Guardian {
   int next_variable_;
   std::map<Expr, Expr> placeholders_, meanings_;
   std::map<Expr, std::set<Expr>> factors_in_;
-  
 };
 
 }  // namespace
 
-Expressions guard_states(Graph& graph, const Layout& layout, Expressions named, const std::vector<StateScale>& scales) {
+Expressions guard_states(Graph& graph, const Layout& layout, Expressions named,
+                         const std::vector<StateScale>& scales) {
   return Guardian(graph, layout, std::move(named), scales).guard();
 }
 

@@ -19,14 +19,15 @@ enum class Guard {
 
 /// What the data says about one state.
 struct StateScale {
-  double size = 1;   ///< its largest magnitude
-  double sigma = 1;  ///< the change that matters to the outputs
+  double size = 1;      ///< its largest magnitude
+  double sigma = 1;     ///< the change that matters to the outputs
   double floor = 1e-3;  ///< down to here, its relative error matters
- double fade = 0.02;  ///< consumption fades below this
- Guard guard = Guard::none;
+  double fade = 0.02;   ///< consumption fades below this
+  Guard guard = Guard::none;
 };
 
 /// The expressions with fading consumption. Terms that vanish with the state anyway are left as written.
-Expressions guard_states(Graph& graph, const Layout& layout, Expressions named, const std::vector<StateScale>& scales);
+Expressions guard_states(Graph& graph, const Layout& layout, Expressions named,
+                         const std::vector<StateScale>& scales);
 
 }  // namespace hybridfit

@@ -115,8 +115,7 @@ void Evaluator::fire(std::size_t event, double amount, double time, Results stat
   check_size(inputs.size(), w.model.inputs().size(), "inputs");
   if (amount == 0) return;
   w.point_frame[layout.amount] = amount;
-  for (int i = 0; i < length(w.model.process().inputs); ++i)
-    w.point_frame[layout.before + i] = inputs[i];
+  for (int i = 0; i < length(w.model.process().inputs); ++i) w.point_frame[layout.before + i] = inputs[i];
   w.evaluate(w.dynamics.events[event], time, states, inputs);
   w.read(w.dynamics.events[event], 0, length(states), states);
 }

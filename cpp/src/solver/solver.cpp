@@ -16,7 +16,10 @@ constexpr int kVotesToSwitch = 6;
 }  // namespace
 
 Solver::Solver(const Dynamics& dynamics, const Team* team)
-    : dynamics_(dynamics), team_(team), stepper_(dynamics), added_volumes_(dynamics.equations.process.inputs.size(), Lanes::Zero()) {}
+    : dynamics_(dynamics),
+      team_(team),
+      stepper_(dynamics),
+      added_volumes_(dynamics.equations.process.inputs.size(), Lanes::Zero()) {}
 
 double Solver::negligible(int state) const {
   return dynamics_.scales[state].floor *
@@ -32,7 +35,7 @@ void Solver::enter(int l, const Journey& journey) {
                     (route.back().time - route.front().time) / stepping_.longest_step;
   clock_.now[l] = clock_.earliest[l] = clock_.latest[l] = target_[l] = route.front().time;
   fired_at_[l] = kMissing;
- stepper_.feed.attach(l, *journey.course);
+  stepper_.feed.attach(l, *journey.course);
 }
 
 void Solver::begin(std::span<const Journey> journeys, const Coefficients& coefficients,
@@ -143,7 +146,8 @@ void Solver::fire(int event, const Lanes& amounts, const Lanes& lanes) {
           lanes_[l].journey.course->curves[input].just_before(clock_.now[l]) + added_volumes_[input][l];
   jump(dynamics_.events[event], lanes);
   const Process& process = dynamics_.equations.process;
-  if (const int input = index_of(process.inputs, process.events[event].volume); input >= 0) added_volumes_[input] += amounts * lanes;
+  if (const int input = index_of(process.inputs, process.events[event].volume); input >= 0)
+    added_volumes_[input] += amounts * lanes;
 }
 
 void Solver::fail(int lane) {
@@ -207,7 +211,8 @@ Lanes Solver::crossings() const {
     for (int l = 0; l < kLanes; ++l) {
       // The equations themselves may lead below zero: a state that is already there, or falls at 0, may go
       // on.
-      const bool meant = before[l] < floor || (before[l] <= 0 && stepper_.first_slope(i)[l] < 0) || step_.length[l] < 1e3 * hair(clock_.now[l]);
+      const bool meant = before[l] < floor || (before[l] <= 0 && stepper_.first_slope(i)[l] < 0) ||
+                         step_.length[l] < 1e3 * hair(clock_.now[l]);
       if (after[l] < floor && !meant)
         share[l] = std::min(share[l], std::clamp(before[l] / (before[l] - after[l]), 0.3, 0.8));
     }

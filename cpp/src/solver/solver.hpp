@@ -47,6 +47,8 @@ class Solver {
   /// Puts each run at its start. `trace`, unless null, records all that follows.
   void begin(std::span<const Journey> journeys, const Coefficients& coefficients, const Stepping& stepping,
              Trace* trace = nullptr);
+  /// The trace does not know of this.
+  void scale_state(int state, const Lanes& factor) { stepper_.states[state] *= factor; }
   /// Sends all lanes along a new route, from their present states.
   void redirect(const Journey& journey);
   /// Fires the events of the present stop and goes on to the next reported one. False if no lane got
@@ -96,7 +98,7 @@ class Solver {
   Trace* trace_ = nullptr;
   std::array<Lane, kLanes> lanes_;
   LaneBuffer added_volumes_;  ///< to each input, by the events at `fired_at_`
- Lanes fired_at_ = Lanes::Zero();
+  Lanes fired_at_ = Lanes::Zero();
   Clock clock_;
   Step step_;
   Lanes target_ = Lanes::Zero();  ///< the time of the next stop

@@ -72,7 +72,7 @@ HYBRIDFIT_KERNEL void Stepper::attempt(const Clock& clock, const Step& step, dou
   if (tolerance > 0) {
     if (!estimating_stage) clear(slopes(kStages), n);
     estimate_stiffness(step);
- estimate_error(step, tolerance);
+    estimate_error(step, tolerance);
   }
   error = (error == error).select(error, Lanes::Constant(kInfinity));
 }
@@ -119,12 +119,14 @@ HYBRIDFIT_KERNEL void Stepper::attempt(const Clock& clock, const Step& step, dou
 void Stepper::estimate_error(const Step& step, double tolerance) {
   const Lanes e[] = {step.error(0), step.error(1), step.error(2), step.error(3), step.error(4)};
   // For a pure decay, RK4's estimate has a root at a stiffness of 1. That decay's true error is its floor.
-  const Lanes linear = choose(step.implicit, Lanes::Zero(), step.length * stiffness.min(3.0).square() * (1.0 / 30));
+  const Lanes linear =
+      choose(step.implicit, Lanes::Zero(), step.length * stiffness.min(3.0).square() * (1.0 / 30));
   Lanes largest = Lanes::Zero();
   for (int i = 0; i < size_; ++i) {
     Lanes estimate = e[0] * slopes(0)[i];
     for (int stage = 1; stage <= kStages; ++stage) estimate += e[stage] * slopes(stage)[i];
-    largest = largest.max(estimate.abs().max(linear * (slopes(2)[i] - slopes(1)[i]).abs()) * inverse_yardsticks_[i]);
+    largest = largest.max(estimate.abs().max(linear * (slopes(2)[i] - slopes(1)[i]).abs()) *
+                          inverse_yardsticks_[i]);
     error += estimate * 0;
   }
   error += largest * (1 / tolerance);
@@ -135,7 +137,7 @@ void Stepper::estimate_stiffness(const Step& step) {
   Lanes response = Lanes::Zero(), distance = Lanes::Constant(1e-300);
   for (int i = 0; i < size_; ++i) {
     inverse_yardsticks_[i] = 1 / yardstick(i, states[i].abs().max(next[i].abs()));
- response += (slopes(2)[i] - slopes(1)[i]).abs() * inverse_yardsticks_[i];
+    response += (slopes(2)[i] - slopes(1)[i]).abs() * inverse_yardsticks_[i];
     distance += (slopes(1)[i] - slopes(0)[i]).abs() * inverse_yardsticks_[i];
   }
   stiffness = 2 * response / distance;

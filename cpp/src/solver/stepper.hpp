@@ -27,7 +27,7 @@ class Stepper {
 
   const double* weights = nullptr;
   LaneBuffer frame, states, next;
- LaneBuffer floors;  ///< of each state: its scale's, or its starting value if that is smaller
+  LaneBuffer floors;  ///< of each state: its scale's, or its starting value if that is smaller
   InputFeed feed;
   Lanes error = Lanes::Zero();
   Lanes stiffness = Lanes::Zero();  ///< the step's length times the fastest rate of decay

@@ -43,12 +43,21 @@ Settings with_defaults(Settings settings, int runs, long weights, long samples) 
     choose(settings.patience, 0);
     return settings;
   }
-  (void)runs, (void)samples;
-  choose(settings.ratio, runs < 4 ? 1 : 0.9);
-  choose(settings.boots, 10);
-  choose(settings.starts, 1);
-  choose(settings.iterations, 60);
+  // An iteration costs about weights * samples. Larger problems get fewer, so that time grows with its root.
+  const double affordable = 3.2e5 / std::sqrt(static_cast<double>(weights) * static_cast<double>(samples));
+  const long boots = std::clamp(static_cast<long>(affordable / 45), 2L, 10L);
+  const bool more_boots_than_runs = settings.boots > runs;
+  choose(settings.boots, std::min<long>(boots, settings.ratio ? boots : runs));
+  choose(settings.iterations, std::clamp(static_cast<long>(affordable) / boots, 30L, 120L));
   choose(settings.patience, 10);
+
+  // Every run that a member does not train on makes it worse, so the boots hold out just enough, between
+  // them, to calibrate the bands. Of three runs or fewer, none can be spared.
+  const long wanted = more_boots_than_runs ? 2 : 1 + 7 / *settings.boots;
+  const double held_out = static_cast<double>(std::clamp(wanted, 1L, std::max(runs / 5L, 1L)));
+  choose(settings.ratio, runs <= 3 ? 1 : std::floor(1e4 * (1 - held_out / runs)) / 1e4);
+  // Where there are few splits, further starts use what the boots leave.
+  choose(settings.starts, std::clamp(static_cast<long>(std::ceil(1.0 * boots / runs - 0.25)), 1L, 4L));
   return settings;
 }
 

@@ -6,6 +6,7 @@
 
 #include "hybridfit/errors.hpp"
 #include "prediction/tabulate.hpp"
+#include "support/knob.hpp"
 #include "support/messages.hpp"
 #include "support/statistics.hpp"
 
@@ -30,7 +31,8 @@ RunOverview describe(const Process& process, const Run& run, const Rows& rows, c
   return overview;
 }
 
-/// The least change of a state that an output can show: its smallest given sigma, or 0 under a logarithm and the like.
+/// The least change of a state that an output can show: its smallest given sigma, or 0 under a logarithm and
+/// the like.
 double resolution_of(const Equations& equations, const Evidence& evidence, int state) {
   const Graph& graph = equations.graph;
   for (const Expr part : graph.parts(equations.expressions.outputs)) {
@@ -160,13 +162,16 @@ std::vector<StateScale> state_scales(const Equations& equations, const Evidence&
     const double resolution = std::max(resolution_of(equations, evidence, i), 1e-12 * size);
     scale.floor = std::min(1e-3 * size, resolution);
     // Wide enough not to make the balances needlessly stiff, and below whatever the samples can resolve.
- scale.fade = std::max(std::min({0.02 * size, 2 * resolution, 0.1 * smallest_peak(evidence, i)}), 1e-6 * size);
- const std::optional<bool> nonnegative = equations.process.states[i].nonnegative;
-    // Blank-corrected assays scatter a little below 0. Of a state that is never seen but at 0, nothing is known.
- const bool may_be_signed = lowest < -0.04 * size || !(has_size || is_measured(evidence.runs, i));
- scale.guard = nonnegative  ? (*nonnegative ? Guard::strict : Guard::none)
+    scale.fade =
+        std::max(std::min({knob("FADE", 0.0005) * size, 2 * resolution, 0.01 * smallest_peak(evidence, i)}),
+                 1e-6 * size);
+    const std::optional<bool> nonnegative = equations.process.states[i].nonnegative;
+    // Blank-corrected assays scatter a little below 0. Of a state that is never seen but at 0, nothing is
+    // known.
+    const bool may_be_signed = lowest < -0.04 * size || !(has_size || is_measured(evidence.runs, i));
+    scale.guard = nonnegative     ? (*nonnegative ? Guard::strict : Guard::none)
                   : may_be_signed ? Guard::none
-                               : Guard::network;
+                                  : Guard::network;
     scales.push_back(scale);
   }
   return scales;

@@ -16,8 +16,8 @@ struct Evidence {
   std::vector<Experiment> runs;
   std::vector<Course> test_runs;
   std::vector<double> spreads;  ///< of each output's samples
-  double duration = 1;  ///< of a typical run
- std::vector<double> sigmas;   ///< each output's usual one
+  double duration = 1;          ///< of a typical run
+  std::vector<double> sigmas;   ///< each output's usual one
 };
 
 /// The process with its default outputs, if it names none.

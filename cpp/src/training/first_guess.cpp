@@ -26,7 +26,8 @@ FirstGuess::FirstGuess(const Problem& problem, const BootSetup& boot, long start
 }
 
 void FirstGuess::multiply_parameter(Vector& values, int index, double factor) const {
-  values[index] = unknowns_.transform(index).logarithmic ? values[index] + std::log(factor) : values[index] * factor;
+  values[index] =
+      unknowns_.transform(index).logarithmic ? values[index] + std::log(factor) : values[index] * factor;
 }
 
 bool FirstGuess::find_footing(LevenbergMarquardt& optimiser, const Vector& preferred) {
@@ -44,8 +45,10 @@ bool FirstGuess::find_footing(LevenbergMarquardt& optimiser, const Vector& prefe
     Vector values = values_;
     boot_.draw_weights(random_, values);
     for (int j = 0, rates = length(boot_.output_biases); j < rates && shrinks; ++j)
-      values[unknowns_.weights - rates + j] -= (1 - share) * boot_.blank.rate_offsets[j] / boot_.blank.rate_scales[j];
-    for (int i = unknowns_.weights; i < unknowns_.shared(); ++i) multiply_parameter(values, i, shrinks ? share : std::exp(2 * random_.normal()));
+      values[unknowns_.weights - rates + j] -=
+          (1 - share) * boot_.blank.rate_offsets[j] / boot_.blank.rate_scales[j];
+    for (int i = unknowns_.weights; i < unknowns_.shared(); ++i)
+      multiply_parameter(values, i, shrinks ? share : std::exp(2 * random_.normal()));
     if (optimiser.restart(values)) return true;
   }
   return false;

@@ -6,9 +6,10 @@
 
 namespace hybridfit {
 
-/// The starts of a boot differ in their random weights, and in how they treat the parameters, since no one way
-/// suits every guess. Odd starts begin at the pilot's parameters and learn from slopes first; even ones begin at the
-/// study's. The second and third of every four keep positive parameters positive. From the fifth on, all scatter.
+/// The starts of a boot differ in their random weights, and in how they treat the parameters, since no one
+/// way suits every guess. Odd starts begin at the pilot's parameters and learn from slopes first; even ones
+/// begin at the study's. The second and third of every four keep positive parameters positive. From the fifth
+/// on, all scatter.
 class FirstGuess {
  public:
   FirstGuess(const Problem& problem, const BootSetup& boot, long start, Random& random);
@@ -17,7 +18,8 @@ class FirstGuess {
   const Vector& values() const { return values_; }
   bool learns_from_slopes() const { return learns_from_slopes_; }
 
-  /// Restarts the optimiser at the better of `preferred` and this guess. If both blow up, it tries ever tamer ones.
+  /// Restarts the optimiser at the better of `preferred` and this guess. If both blow up, it tries ever tamer
+  /// ones.
   bool find_footing(LevenbergMarquardt& optimiser, const Vector& preferred);
 
  private:

@@ -29,7 +29,7 @@ void Keeper::prune() {
 }
 
 void LearningCurve::add(long iteration, const Costs& errors) {
- if (iteration % stride_ == 0) points.push_back({iteration, errors.train, errors.valid});
+  if (iteration % stride_ == 0) points.push_back({iteration, errors.train, errors.valid});
   if (points.size() <= 200) return;
   stride_ *= 2;
   std::erase_if(points, [&](const CurvePoint& point) { return point.iteration % stride_ != 0; });

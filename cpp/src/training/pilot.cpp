@@ -17,7 +17,8 @@ namespace {
 constexpr int kPilotRuns = 2 * kLanes;
 
 /// A network of biases alone. Fading would hide how large a consumption rate has to be.
-Dynamics constant_dynamics(const Equations& equations, const Evidence& evidence, std::vector<StateScale> scales, const Member& member) {
+Dynamics constant_dynamics(const Equations& equations, const Evidence& evidence,
+                           std::vector<StateScale> scales, const Member& member) {
   Structure structure{.layer_sizes = {}, .scales = std::move(scales), .duration = evidence.duration};
   if (equations.has_network()) structure.layer_sizes = {0, length(member.weights)};
   return Dynamics(equations, without_fading(equations, structure), member);
@@ -65,10 +66,15 @@ class ConstantFit {
  public:
   /// A rate is member.rate_offsets + member.rate_scales * its unknown. Parameters and starts stay at their
   /// guesses.
-  ConstantFit(const Equations& equations, const Evidence& evidence, const Pilot& pilot, const Member& member, Integrator integrator, bool by_slopes = true) : dynamics_(constant_dynamics(equations, evidence, pilot.state_scales, member)),
+  ConstantFit(const Equations& equations, const Evidence& evidence, const Pilot& pilot, const Member& member,
+              Integrator integrator, bool by_slopes = true)
+      : dynamics_(constant_dynamics(equations, evidence, pilot.state_scales, member)),
         split_(spread_sample(length(evidence.runs))),
         unknowns_{length(member.weights), pilot.parameters, pilot.starts, length(split_.train)},
-        objective_(pilot.comparisons.empty() || !by_slopes ? Objective(dynamics_, unknowns_, evidence.runs, split_, working_accuracy(equations, integrator), nullptr, evidence.spreads) : Objective(dynamics_, unknowns_, pilot.comparisons, split_, nullptr)),
+        objective_(pilot.comparisons.empty() || !by_slopes
+                       ? Objective(dynamics_, unknowns_, evidence.runs, split_,
+                                   working_accuracy(equations, integrator), nullptr, evidence.spreads)
+                       : Objective(dynamics_, unknowns_, pilot.comparisons, split_, nullptr)),
         values_(first_values(equations, evidence, unknowns_, split_, member.parameters)),
         samples_per_output_(objective_.counts().train / length(evidence.spreads)) {
     for (int p = 0; p < length(unknowns_.parameters); ++p)
@@ -80,7 +86,8 @@ class ConstantFit {
   void scan(int rate) {
     std::vector<double> candidates = {0.3, 1, -1};  // not 0, the saddle of a square or a product
     for (double value = 2; value <= 30; value += 2) candidates.insert(candidates.end(), {-value, value});
-    for (double value = 10; value <= 1e9; value *= 3) candidates.insert(candidates.end(), {1 / value, 6 * value});
+    for (double value = 10; value <= 1e9; value *= 3)
+      candidates.insert(candidates.end(), {1 / value, 6 * value});
     std::vector<double> costs;
     double least = kInfinity;
     for (const double candidate : candidates) {
@@ -113,7 +120,8 @@ class ConstantFit {
     for (int decades = 1; decades <= 8 && start != 0; ++decades) {
       for (const int sign : {-1, 1}) {
         held.min = held.max = std::clamp(start * std::pow(10, sign * decades), bounds.min, bounds.max);
-        if (const double cost = objective_.evaluate(values_, least).train; cost < least) least = 0.8 * cost, best = held.min;
+        if (const double cost = objective_.evaluate(values_, least).train; cost < least)
+          least = 0.8 * cost, best = held.min;
       }
     }
     return held.min = held.max = best;
@@ -250,7 +258,8 @@ Member first_guess(const Equations& equations, const Evidence& evidence) {
 }
 
 Vector first_values(const Equations& equations, const Evidence& evidence, const Unknowns& unknowns,
-                    const Split& split, const std::vector<double>& parameters) { Vector values = Vector::Zero(unknowns.size());
+                    const Split& split, const std::vector<double>& parameters) {
+  Vector values = Vector::Zero(unknowns.size());
   int at = unknowns.weights;
   const auto put = [&](double value) { values[at] = unknowns.transform(at).unknown(value), ++at; };
   for (const double parameter : parameters) put(parameter);
@@ -279,7 +288,8 @@ std::vector<StateScale> scales_by_simulation(const Equations& equations, const E
   // The first simulation controls its error by guessed sizes, so a second one checks it.
   for (int pass = 0; pass < 2; ++pass) {
     std::vector<double> peaks(scales.size());
-    for (const Table& table : tabulate(constant_dynamics(equations, evidence, scales, member), member, stepping, runs))
+    for (const Table& table :
+         tabulate(constant_dynamics(equations, evidence, scales, member), member, stepping, runs))
       for (int i = 0; i < length(peaks); ++i)
         peaks[i] = std::max(peaks[i], std::abs(table.diverged_at ? table.values(0, i)
                                                                  : table.values.col(i).abs().maxCoeff()));
@@ -302,7 +312,8 @@ Pilot run_pilot(const Equations& equations, const Evidence& evidence, const Sett
                             scale.guard == Guard::none ? -kInfinity : 0});
   }
   try {
-    pilot.comparisons = find_comparisons(constant_dynamics(equations, evidence, pilot.state_scales, member), member, evidence.runs, plugins);
+    pilot.comparisons = find_comparisons(constant_dynamics(equations, evidence, pilot.state_scales, member),
+                                         member, evidence.runs, plugins);
   } catch (const StudyError&) {
     if (settings.learning == Learning::differential) throw;
   }
@@ -311,13 +322,14 @@ Pilot run_pilot(const Equations& equations, const Evidence& evidence, const Sett
   if (!equations.has_network()) {
     ConstantFit fit(equations, evidence, pilot, member, settings.integrator, false);
     for (int pass = 0; pass < 2; ++pass)
-      for (int p = 0; p < length(member.parameters); ++p) pilot.scanned_parameters[p] = fit.scan_parameter(p, pilot.parameters[p]);
+      for (int p = 0; p < length(member.parameters); ++p)
+        pilot.scanned_parameters[p] = fit.scan_parameter(p, pilot.parameters[p]);
   }
   if (equations.has_network())
     pilot.state_scales = scales_by_simulation(equations, evidence, member, settings.integrator);
 
   const Dynamics dynamics = constant_dynamics(equations, evidence, pilot.state_scales, member);
-  
+
   if (!equations.has_network()) return pilot;
 
   std::vector<bool> measured;

@@ -12,8 +12,9 @@ namespace hybridfit {
 struct Pilot {
   std::vector<double> rates;        ///< the best constant ones
   std::vector<double> rate_scales;  ///< by how much each may be expected to vary
-  std::vector<double> scanned_parameters;  ///< the study's starts, but where another order of magnitude is far better
- std::vector<Transform> parameters, starts;
+  std::vector<double>
+      scanned_parameters;  ///< the study's starts, but where another order of magnitude is far better
+  std::vector<Transform> parameters, starts;
   std::vector<StateScale> state_scales;
   /// By run and network input: the values at the sampled times, from the samples where there are any.
   std::vector<std::vector<std::vector<double>>> network_inputs;

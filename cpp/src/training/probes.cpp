@@ -39,10 +39,11 @@ Probe::Probe(const Problem& problem, std::uint64_t seed)
       boot_(problem, all_runs(length(problem.evidence.runs))),
       dynamics_(problem.equations, problem.structure, boot_.blank),
       unknowns_(problem.unknowns(boot_.split)),
-      values_(first_values(problem.equations, problem.evidence, unknowns_, boot_.split, problem.pilot.scanned_parameters)) {
+      values_(first_values(problem.equations, problem.evidence, unknowns_, boot_.split,
+                           problem.pilot.scanned_parameters)) {
   Accuracy accuracy = problem.final_accuracy();
   accuracy.traced = true;
- accuracy.stepping.tolerance = problem.settings().dt ? 0 : 1e-10;
+  accuracy.stepping.tolerance = problem.settings().dt ? 0 : 1e-10;
   if (problem.settings().learning == Learning::differential) {
     objective_.emplace(dynamics_, unknowns_, problem.pilot.comparisons, boot_.split, nullptr);
   } else {
@@ -66,8 +67,8 @@ std::pair<Vector, Eigen::MatrixXd> Probe::linearise(const Vector& shift) {
 
 double Probe::iterate() {
   if (!optimiser_) {
-    optimiser_.emplace(*objective_, WeightDecay(boot_.layer_sizes, size(), 0.1),
-                       unknowns_.weights == 0, random_);
+    optimiser_.emplace(*objective_, WeightDecay(boot_.layer_sizes, size(), 0.1), unknowns_.weights == 0,
+                       random_);
     if (!optimiser_->restart(values_)) throw TrainingError("The simulation diverges at these weights.");
   }
   return optimiser_->rehearse().train;

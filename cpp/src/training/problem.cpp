@@ -146,7 +146,7 @@ Problem::Problem(const Process& process, const std::vector<Run>& runs, const Set
   }
   pilot = run_pilot(equations, evidence, chosen, plugins);
   structure.scales = pilot.state_scales;
- structure.duration = evidence.duration;
+  structure.duration = evidence.duration;
 }
 
 Unknowns Problem::unknowns(const Split& split) const {
@@ -155,7 +155,7 @@ Unknowns Problem::unknowns(const Split& split) const {
 }
 
 Accuracy Problem::final_accuracy() const {
-  Accuracy accuracy{stepping_of(settings().integrator, settings().dt), true, false};
+  Accuracy accuracy{stepping_of(settings().integrator, settings().dt), true, 0, false};
   accuracy.stepping.spare_steps = Stepping().spare_steps;
   return accuracy;
 }
@@ -188,9 +188,11 @@ BootSetup::BootSetup(const Problem& problem, Split runs)
     // Where the boot's runs hardly vary an input that others do, the network must not blow that noise up.
     Moments everywhere;
     for (const auto& run : problem.pilot.network_inputs)
-      for (std::size_t k = 0; k < run[i].size(); k += run[i].size() / 8 + 1) everywhere.add(scaler({run[i][k]})[0]);
+      for (std::size_t k = 0; k < run[i].size(); k += run[i].size() / 8 + 1)
+        everywhere.add(scaler({run[i][k]})[0]);
     if (everywhere.variance() > 16 * scaled.variance() && everywhere.variance() > 1e-12) {
-      blank.scalers.back() = text("((", blank.scalers.back(), ") - ", scaled.mean, ") / ", everywhere.spread());
+      blank.scalers.back() =
+          text("((", blank.scalers.back(), ") - ", scaled.mean, ") / ", everywhere.spread());
       scaled = {};
     }
     input_means.push_back(scaled.mean);
@@ -218,7 +220,7 @@ void BootSetup::draw_weights(Random& random, Vector& values) const {
     for (double& weight : std::span(weights, layer.size()))
       weight = random.normal() *
                (last     ? knob("GOUT", 0.01)
-                : l == 1 ? knob("GIN", 0.5)
+                : l == 1 ? knob("GIN", 0.3)
                          : knob("GMID", 1)) /
                std::sqrt(std::max(inputs, 1));
     layer.col(inputs) *= knob("GBIAS", 0) * std::sqrt(inputs);

@@ -25,7 +25,8 @@ Prediction simulate(const Process& process, const std::vector<Run>& given_runs, 
   const Evidence evidence(equations, runs, plain, plugins, overview);
   const Member member = first_guess(equations, evidence);
   const Structure structure{.layer_sizes = {},
-                            .scales = scales_by_simulation(equations, evidence, member, settings.integrator), .duration = evidence.duration};
+                            .scales = scales_by_simulation(equations, evidence, member, settings.integrator),
+                            .duration = evidence.duration};
   const Ensemble ensemble({equations.process,
                            structure,
                            settings.integrator,

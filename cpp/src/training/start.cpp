@@ -30,7 +30,8 @@ class Settling {
 
 class StartTrainer {
  public:
-  StartTrainer(const Problem& problem, const BootSetup& boot, StartId id, const Team& team, std::atomic<long>& progress)
+  StartTrainer(const Problem& problem, const BootSetup& boot, StartId id, const Team& team,
+               std::atomic<long>& progress)
       : problem_(problem),
         settings_(problem.settings()),
         boot_(boot),
@@ -41,41 +42,57 @@ class StartTrainer {
         dynamics_(problem.equations, problem.structure, boot.blank),
         guess_(problem, boot, id.start, random_),
         unknowns_(guess_.unknowns()),
-        decay_(problem.structure.layer_sizes, unknowns_.size(), knob("ALPHA0", 0.1)),
-        keeper_(settings_.best_models) {}
+        decay_(problem.structure.layer_sizes, unknowns_.size(), knob("ALPHA0", 0.02)),
+        keeper_(settings_.best_models),
+        accuracy_(working_accuracy(problem.equations, settings_.integrator)) {
+    accuracy_.nudge = 0.01;
+  }
 
   Start train() {
     Vector values = guess_.values();
     std::optional<Objective> objective;
-    
 
     const bool differential = settings_.learning == Learning::differential;
     if (differential) {
-      descend(objective.emplace(dynamics_, unknowns_, problem_.pilot.comparisons, boot_.split, &team_), values, 1);
+      descend(objective.emplace(dynamics_, unknowns_, problem_.pilot.comparisons, boot_.split, &team_),
+              values, 1);
       if (!keeper_.kept().empty()) values = keeper_.kept()[0].values;
     } else if (spare_iterations() > 0) {
- warm_up(values);
- }
+      warm_up(values);
+    }
     if (!differential || settings_.auto_transition) {
       const std::vector<Experiment>& runs = problem_.evidence.runs;
       keeper_ = Keeper(settings_.best_models);
-      reference_.emplace(dynamics_, unknowns_, runs, boot_.split, problem_.final_accuracy(), &team_);
-      objective.emplace(dynamics_, unknowns_, runs, boot_.split, working_accuracy(problem_.equations, settings_.integrator), &team_);
+      reference_.emplace(dynamics_, unknowns_, runs, with_twins(), problem_.final_accuracy(), &team_);
+      objective.emplace(dynamics_, unknowns_, runs, with_twins(), accuracy_, &team_);
       descend(*objective, values, differential ? 1 : updates_ + 1);
-      reference_->accuracy = problem_.final_accuracy();
-      keeper_.rescore(*reference_);
+      keeper_.rescore(
+          objective.emplace(dynamics_, unknowns_, runs, boot_.split, problem_.final_accuracy(), &team_));
     }
     progress_ += problem_.overview.budget - updates_;
 
     Start start{id_.boot, id_.start, updates_, {}, curve_.points};
     for (const Snapshot& kept : keeper_.kept())
-      start.kept.push_back({kept.step, kept.iteration, kept.errors.train, kept.errors.valid, member_at(kept.values, *objective)});
+      start.kept.push_back({kept.step, kept.iteration, kept.errors.train, kept.errors.valid,
+                            member_at(kept.values, *objective)});
     return start;
   }
 
  private:
   /// Those of the first step that are not needed to fill the list of best models. A short step has none.
-  long spare_iterations() const { return *settings_.iterations < 30 ? 0 : std::max(*settings_.iterations - settings_.best_models, 0L); }
+  long spare_iterations() const {
+    return *settings_.iterations < 30 ? 0 : std::max(*settings_.iterations - settings_.best_models, 0L);
+  }
+
+  /// A network can fit a few runs by balancing them on a knife's edge, from which any other run falls off.
+  /// Twins with slightly different starts rule such dynamics out.
+  Split with_twins() const {
+    Split split = boot_.split;
+    const int runs = length(split.train);
+    if (unknowns_.weights > 0 && unknowns_.size() == unknowns_.shared() && runs <= 4)
+      split.twins = runs <= 2 ? 6 : 4;
+    return split;
+  }
 
   bool update(LevenbergMarquardt& optimiser) {
     team_.check();
@@ -84,35 +101,45 @@ class StartTrainer {
     return true;
   }
 
-  /// The first updates fit the slopes of the samples, which need no integration and have few false minima, and
-  /// then the runs. Both go without fading, which would hide a wrong rate from the fit wherever a state is empty.
+  /// The first updates fit the slopes of the samples, which need no integration and have few false minima,
+  /// and then the runs. Both go without fading, which would hide a wrong rate from the fit wherever a state
+  /// is empty.
   void warm_up(Vector& values) {
-    const Dynamics unfaded(problem_.equations, without_fading(problem_.equations, problem_.structure), boot_.blank);
+    const Dynamics unfaded(problem_.equations, without_fading(problem_.equations, problem_.structure),
+                           boot_.blank);
     if (guess_.learns_from_slopes()) {
       Objective slopes(unfaded, unknowns_, problem_.pilot.comparisons, boot_.split, &team_);
       LevenbergMarquardt optimiser(slopes, decay_, unknowns_.weights == 0, random_);
       if (optimiser.restart(values))
-        while (updates_ < std::min<long>(spare_iterations() / knob("WDIV", 4), knob("WARM", 10)) && update(optimiser)) values = optimiser.values();
+        while (updates_ < std::min<long>(spare_iterations() / knob("WDIV", 4), knob("WARM", 10)) &&
+               update(optimiser))
+          values = optimiser.values();
+      if (knob("CARRY", 0)) decay_ = optimiser.decay();
     }
     if (unknowns_.weights == 0 || !knob("UNFADED", 1)) return;
 
-    Objective runs(unfaded, unknowns_, problem_.evidence.runs, boot_.split, working_accuracy(problem_.equations, settings_.integrator), &team_);
+    Objective runs(unfaded, unknowns_, problem_.evidence.runs, with_twins(), accuracy_, &team_);
     LevenbergMarquardt optimiser(runs, decay_, false, random_);
     if (!guess_.find_footing(optimiser, values)) return;
-    for (Settling settling; !settling.over() && updates_ < spare_iterations() * knob("UBURN", 0.6) && update(optimiser);) {
+    for (Settling settling;
+         !settling.over() && updates_ < spare_iterations() * knob("UBURN", 0.6) && update(optimiser);) {
       settling.see(optimiser.costs().train);
       curve_.add(updates_, runs.errors(optimiser.costs()));
     }
     values = optimiser.values();
     decay_ = optimiser.decay();
     damping_ = optimiser.damping();
+    accuracy_.nudge =
+        std::min(accuracy_.nudge, 0.2 * runs.errors(optimiser.costs()).train);  // precise data needs less
   }
 
   void descend(Objective& objective, const Vector& from, long first_iteration) {
     LevenbergMarquardt optimiser(objective, decay_, unknowns_.weights == 0, random_);
     if (!(damping_ > 0 && optimiser.restart(from, damping_)) && !guess_.find_footing(optimiser, from)) return;
     take_step(objective, optimiser, 1, first_iteration);
-    for (long step = 2; step <= settings_.steps && !keeper_.kept().empty() && optimiser.restart(keeper_.kept()[0].values); ++step)
+    for (long step = 2;
+         step <= settings_.steps && !keeper_.kept().empty() && optimiser.restart(keeper_.kept()[0].values);
+         ++step)
       take_step(objective, optimiser, step, 1);
     decay_ = optimiser.decay();
   }
@@ -120,15 +147,21 @@ class StartTrainer {
   /// With few validation runs, a model that has hardly begun to fit often wins by luck. So in the first step,
   /// models compete only once the training error has stopped falling fast.
   void take_step(Objective& objective, LevenbergMarquardt& optimiser, long step, long iteration) {
-    const long last_unsettled = step == 1 && unknowns_.weights > 0 ? static_cast<long>(spare_iterations() * knob("BURN", 0.8)) : 0;
+    const long last_unsettled =
+        step == 1 && unknowns_.weights > 0 ? static_cast<long>(spare_iterations() * knob("BURN", 0.8)) : 0;
     Settling settling;
     for (long stale = 0; iteration <= *settings_.iterations;) {
       const bool moved = update(optimiser);
       if (moved) {
         const Costs errors = objective.errors(optimiser.costs());
-        if (knob("DEBUG", 0)) std::printf("%ld %ld %.4f %.4f a=%.3g %.3g tol=%g\n", id_.boot, iteration, errors.train, errors.valid, optimiser.decay().strengths()[0], optimiser.decay().strengths()[std::max(unknowns_.weights - 30, 0)], objective.accuracy.stepping.tolerance);
+        if (knob("DEBUG", 0))
+          std::printf("%ld %ld %.4f %.4f a=%.3g %.3g tol=%g\n", id_.boot, iteration, errors.train,
+                      errors.valid, optimiser.decay().strengths()[0],
+                      optimiser.decay().strengths()[std::max(unknowns_.weights - 30, 0)],
+                      objective.accuracy.stepping.tolerance);
         settling.see(optimiser.costs().train);
-        if (settling.over() || iteration > last_unsettled) stale = keeper_.offer(step, iteration, errors, optimiser.values()) ? 0 : stale + 1;
+        if (settling.over() || iteration > last_unsettled)
+          stale = keeper_.offer(step, iteration, errors, optimiser.values()) ? 0 : stale + 1;
         curve_.add(updates_, errors);
         ++iteration;
       }
@@ -139,7 +172,8 @@ class StartTrainer {
         break;
       }
     }
-    if (keeper_.kept().empty()) keeper_.offer(step, iteration - 1, objective.errors(optimiser.costs()), optimiser.values());
+    if (keeper_.kept().empty())
+      keeper_.offer(step, iteration - 1, objective.errors(optimiser.costs()), optimiser.values());
   }
 
   /// Iterations take the longest steps that will do, whatever dt is. This compares them with the final
@@ -149,7 +183,9 @@ class StartTrainer {
     double last_gap = kInfinity;
     for (bool changed = false;; changed = true) {
       if (accuracy.stepping.tolerance < 1e-9 || !optimiser.refresh()) return false;
-      reference_->accuracy.stepping.tolerance = std::min(kPredictionTolerance, accuracy.stepping.tolerance / 30);
+      reference_->accuracy.nudge = accuracy.nudge;
+      reference_->accuracy.stepping.tolerance =
+          std::min(kPredictionTolerance, accuracy.stepping.tolerance / 30);
       const bool finite = std::isfinite(reference_->evaluate(optimiser.values()).train);
       const Eigen::ArrayXd gaps = (objective.residuals() - reference_->residuals()).abs();
       const double gap = finite ? gaps.isFinite().select(gaps, 0).maxCoeff() : kInfinity;
@@ -159,7 +195,8 @@ class StartTrainer {
         if (changed) keeper_.rescore(objective), optimiser.refresh();
         return changed;
       }
-      if (gap > last_gap / 2 && !accuracy.all_rows) {  // shorter steps did not help, so something was stepped over
+      if (gap > last_gap / 2 &&
+          !accuracy.all_rows) {  // shorter steps did not help, so something was stepped over
         accuracy.all_rows = true;
         accuracy.stepping.longest_step = reference_->accuracy.stepping.longest_step;
       } else {
@@ -178,7 +215,8 @@ class StartTrainer {
     member.starts = point.mean_starts;
     if (member.parameters.empty()) return member;
     const Vector errors = standard_errors(objective, values, decay_);
-    for (int p = 0; p < length(member.parameters); ++p) member.parameter_errors.push_back(errors[unknowns_.weights + p] * point.parameter_slopes[p]);
+    for (int p = 0; p < length(member.parameters); ++p)
+      member.parameter_errors.push_back(errors[unknowns_.weights + p] * point.parameter_slopes[p]);
     return member;
   }
 
@@ -195,14 +233,16 @@ class StartTrainer {
   WeightDecay decay_;
   std::optional<Objective> reference_;
   Keeper keeper_;
+  Accuracy accuracy_;
   LearningCurve curve_;
   long updates_ = 0;
- double damping_ = 0;  ///< where the warm-up left it
+  double damping_ = 0;  ///< where the warm-up left it
 };
 
 }  // namespace
 
-Start train_start(const Problem& problem, const BootSetup& boot, StartId id, const Team& team, std::atomic<long>& progress) {
+Start train_start(const Problem& problem, const BootSetup& boot, StartId id, const Team& team,
+                  std::atomic<long>& progress) {
   return StartTrainer(problem, boot, id, team, progress).train();
 }
 

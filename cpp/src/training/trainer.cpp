@@ -60,7 +60,8 @@ Model Trainer::train(int threads) const {
   run(ids, threads, [&](Start start) { starts.push_back(std::move(start)); });
   std::vector<Member> members;
   for (const std::size_t best : best_of_each_boot(starts)) members.push_back(starts[best].kept[0].member);
-  if (members.empty()) throw TrainingError("Every start diverged. Check the equations, and the starts of the parameters.");
+  if (members.empty())
+    throw TrainingError("Every start diverged. Check the equations, and the starts of the parameters.");
   std::vector<std::string> unread;
   return assemble(members, unread);
 }
@@ -76,8 +77,11 @@ std::vector<std::size_t> best_of_each_boot(const std::vector<Start>& starts) {
   }
   std::vector<std::size_t> best;
   std::vector<double> errors;
-  for (const auto& entry : of_boots) best.push_back(entry.second), errors.push_back(model(entry.second).train_error);
-  std::erase_if(best, [&, stuck = std::max(3 * quantile(errors, 0.5), 0.1)](std::size_t i) { return model(i).train_error > stuck; });
+  for (const auto& entry : of_boots)
+    best.push_back(entry.second), errors.push_back(model(entry.second).train_error);
+  std::erase_if(best, [&, stuck = std::max(3 * quantile(errors, 0.5), 0.1)](std::size_t i) {
+    return model(i).train_error > stuck;
+  });
   return best;
 }
 
