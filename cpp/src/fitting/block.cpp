@@ -4,11 +4,12 @@
 
 namespace hybridfit {
 
-Block::Block(const Dynamics& dynamics, std::vector<Role> roles, int rows)
+Block::Block(const Dynamics& dynamics, std::vector<Role> roles, int rows, int series)
     : dynamics_(dynamics),
       columns_(dynamics.weight_count + length(dynamics.equations.process.parameters) +
                length(dynamics.equations.fitted_states)),
-      roles_(std::move(roles)) {
+      roles_(std::move(roles)),
+      series_(series) {
   for (int l = 0; l < length(roles_); ++l) train_[l] = roles_[l].train >= 0, valid_[l] = roles_[l].valid;
   for (LaneBuffer* buffer : {&targets_, &weights_, &residuals_}) room(*buffer, rows);
 }
@@ -33,11 +34,10 @@ Costs Block::total(const Lanes& squares) const {
 }
 
 std::pair<double, double> Block::serial_products() const {
-  const int outputs = dynamics_.outputs.size();
   Lanes products = Lanes::Zero(), squares = Lanes::Zero();
-  for (int o = 0; o < outputs; ++o) {
+  for (int first = 0; first < series_; ++first) {
     Lanes last = Lanes::Zero();
-    for (int row = o; row < rows(); row += outputs) {
+    for (int row = first; row < rows(); row += series_) {
       products += residuals_[row] * last;
       squares += residuals_[row].square();
       last = choose(weights_[row], residuals_[row], last);

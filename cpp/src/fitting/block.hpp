@@ -75,7 +75,8 @@ class Block {
   int widest_group() const { return std::max(dynamics_.balances.size(), dynamics_.outputs.size()); }
 
  protected:
-  Block(const Dynamics& dynamics, std::vector<Role> roles, int rows);
+  /// The rows go round `series` quantities, time after time.
+  Block(const Dynamics& dynamics, std::vector<Role> roles, int rows, int series);
 
   /// Replicates become one row at their weighted mean, with their scatter as a constant cost.
   void add_target(int row, int lane, double value, double sigma);
@@ -104,6 +105,7 @@ class Block {
   Lanes train_ = Lanes::Zero(), valid_ = Lanes::Zero();
 
  private:
+  int series_;
   LaneBuffer targets_, weights_, residuals_;
   Lanes scatter_ = Lanes::Zero();
   Costs counts_;

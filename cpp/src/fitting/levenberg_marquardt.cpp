@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "support/knob.hpp"
-
 namespace hybridfit {
 namespace {
 
@@ -46,7 +44,7 @@ void LevenbergMarquardt::linearise() {
   objective_.linearise(*sums_, random_);
   const double largest = std::max(sums_->curvature_diagonal().maxCoeff(), 1e-30);
   least_damping_ = precision_ * largest;
-  if (damping_ == 0) damping_ = knob("DAMP0", 0.01) * largest;
+  if (damping_ == 0) damping_ = 0.01 * largest;
 }
 
 bool LevenbergMarquardt::factorise(double damping) {
@@ -83,18 +81,12 @@ Costs LevenbergMarquardt::rehearse() {
   return costs;
 }
 
+// The factors of the step serve here too, so a weight that damping holds still counts as undetermined.
 void LevenbergMarquardt::adapt_decay() {
-  if (knob("SEP", 0) && !factorise(0)) return;
-  const Vector inverse = sums_->inverse_diagonal();
-  const Vector determined =
-      (1 - (knob("DET", 0) ? decay_.strengths() : shift_).array() * inverse.array()).max(0.0);
-  const double samples = objective_.counts().train,
-               noise = costs_.train / std::max(samples - determined.sum(), 0.1 * samples);
-  // Residuals that follow their neighbours, as those of real processes do, are less evidence than their
-  // number.
-  const double correlation = std::clamp(objective_.serial_correlation(), 0.0, knob("RMAX", 0.5));
+  const Vector determined = (1 - shift_.array() * sums_->inverse_diagonal().array()).max(0.0);
   if (determined.allFinite())
-    decay_.update(values_, determined, noise * (1 + correlation) / (1 - correlation));
+    decay_.update(values_, determined, costs_.train, objective_.counts().train,
+                  objective_.serial_correlation());
 }
 
 bool LevenbergMarquardt::iterate() {
@@ -110,12 +102,12 @@ bool LevenbergMarquardt::iterate() {
     const double expected = step_.dot(gradient_ + damping_ * step_);
     const bool stalled = gain < 1e-9 * total;
     if (stalled && damping_ <= least_damping_) return false;
-    damping_ *= stalled ? 0.01 : std::max(1 / knob("DOWN", 3), 1 - std::pow(2 * gain / expected - 1, 3));
+    damping_ *= stalled ? 0.01 : std::max(1.0 / 6, 1 - std::pow(2 * gain / expected - 1, 3));
     damping_ = std::max(damping_, least_damping_);
     values_.swap(trial_);
     costs_ = costs;
     evaluated_ = true;
-    if (decay_.adapts() && ++updates_ % static_cast<int>(knob("EVERY", 1)) == 0) adapt_decay();
+    if (decay_.adapts()) adapt_decay();
     return true;
   }
   return false;

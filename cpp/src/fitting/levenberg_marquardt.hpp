@@ -39,7 +39,7 @@ class LevenbergMarquardt {
   Vector lower_, upper_, values_, trial_, gradient_, step_, shift_;
   Costs costs_;
   double damping_ = 0, least_damping_ = 0, precision_;
-  long updates_ = 0;
+
   bool evaluated_ = false;  ///< whether the objective's last evaluation was at the present values
 };
 

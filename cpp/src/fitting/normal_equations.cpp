@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <deque>
 
-#include "support/knob.hpp"
 #include "support/random.hpp"
 
 namespace hybridfit {
@@ -108,7 +107,7 @@ class Sums final : public NormalEquations {
     while (length(shares_) < seats) shares_.emplace_back(unknowns_);
     gradient.setZero(unknowns_.size());
     curvature_.template triangularView<Eigen::Lower>().setZero();
-    const double wanted = std::max(knob("ROWS", 2) * unknowns_.size(), knob("MINROWS", 600)) / kLanes;
+    const double wanted = std::max(2.0 * unknowns_.size(), 600.0) / kLanes;
     kept_share_ =
         exact_ || unknowns_.runs * length(unknowns_.starts) > 0 ? 1 : wanted / static_cast<double>(rows);
   }

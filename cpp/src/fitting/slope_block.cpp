@@ -20,7 +20,8 @@ SlopeBlock::SlopeBlock(const Dynamics& dynamics, const std::vector<const Compari
                        std::vector<Role> roles)
     : Block(dynamics, std::move(roles),
             most(runs, &Comparisons::of_balances) * dynamics.balances.size() +
-                most(runs, &Comparisons::of_outputs) * dynamics.outputs.size()),
+                most(runs, &Comparisons::of_outputs) * dynamics.outputs.size(),
+            most(runs, &Comparisons::of_balances) > 0 ? dynamics.balances.size() : dynamics.outputs.size()),
       variables_(dynamics.equations.layout.before),
       counting_(std::max(dynamics.balances.size(), dynamics.outputs.size())) {
   std::iota(counting_.begin(), counting_.end(), 0);

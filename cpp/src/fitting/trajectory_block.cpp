@@ -21,7 +21,7 @@ int most_times(const std::vector<const Experiment*>& runs) {
 TrajectoryBlock::TrajectoryBlock(const Dynamics& dynamics, std::vector<const Experiment*> runs,
                                  std::vector<Role> roles, const Accuracy& accuracy,
                                  const std::vector<double>& sigmas, std::size_t trace_bytes)
-    : Block(dynamics, std::move(roles), most_times(runs) * dynamics.outputs.size()),
+    : Block(dynamics, std::move(roles), most_times(runs) * dynamics.outputs.size(), dynamics.outputs.size()),
       runs_(std::move(runs)),
       accuracy_(accuracy),
       trace_bytes_(trace_bytes),

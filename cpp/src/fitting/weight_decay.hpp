@@ -18,8 +18,10 @@ class WeightDecay {
   /// For each unknown; 0 for those that are not weights.
   const Vector& strengths() const { return strengths_; }
   bool adapts() const { return adapts_; }
-  /// `determined` is the share of each unknown that the data decides, and `noise` the variance of a residual.
-  void update(const Vector& values, const Vector& determined, double noise);
+  /// `determined` is the share of each unknown that the data decides. `cost` is the sum of the squares of
+  /// `samples` residuals, and `correlation` that of each with the next.
+  void update(const Vector& values, const Vector& determined, double cost, double samples,
+              double correlation);
 
  private:
   std::vector<int> layer_sizes_;

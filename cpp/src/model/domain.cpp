@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "hybridfit/errors.hpp"
+#include "support/knob.hpp"
 #include "support/lanes.hpp"
 #include "support/random.hpp"
 #include "support/statistics.hpp"
@@ -80,7 +81,7 @@ Domain find_domain(const std::vector<Points>& runs, const Clustering& clustering
 
   std::vector<double> distances;
   for (const auto& point : points) distances.push_back(domain.nearest(point).first);
-  const double margin = getenv("MARGIN") ? atof(getenv("MARGIN")) : 1.3;
+  const double margin = knob("MARGIN", 1.3);
   domain.threshold =
       threshold.value_or(std::exp(-std::max(square(margin) * quantile(distances, 0.99), 1e-6) / 2));
   return domain;

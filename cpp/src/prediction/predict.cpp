@@ -126,18 +126,6 @@ class Writer {
 
 }  // namespace
 
-void Consensus::add(const Table& table) {
-  if (table.diverged_at) {
-    if (members == 0 && table.diverged_at > mean.diverged_at) mean = table;
-  } else if (++members == 1) {
-    mean = table;
-    squares.setZero(table.values.rows(), table.values.cols());
-  } else {
-    squares += (table.values - mean.values).square() * (1 - 1.0 / members);
-    mean.values += (table.values - mean.values) * (1.0 / members);
-  }
-}
-
 Prediction predict(const Ensemble& ensemble, const PreparedRuns& runs, const Stepping& stepping, int threads,
                    const Progress& progress) {
   const std::vector<Course>& courses = runs.courses;
@@ -160,11 +148,8 @@ Prediction predict(const Ensemble& ensemble, const PreparedRuns& runs, const Ste
     for (const int run : chosen)
       itineraries.push_back({&courses[run], route_through_all_rows(courses[run], courses[run].times)});
     std::vector<Consensus> consensus(chosen.size());
-    for (int m = 0; m < length(members); ++m) {
-      const std::vector<Table> tables =
-          tabulate(ensemble.dynamics[m], members[m], stepping, itineraries, &team);
-      for (int i = 0; i < length(chosen); ++i) consensus[i].add(tables[i]);
-    }
+    tabulate_members(ensemble, stepping, itineraries, team,
+                     [&](int, int run, const Table& table) { consensus[run].add(table); });
     for (int i = 0; i < length(chosen); ++i) {
       if (consensus[i].members == 0)
         faults[chosen[i]] = fault_at_start(ensemble.dynamics[0], members[0], courses[chosen[i]]);

@@ -6,7 +6,7 @@
 
 #include "hybridfit/errors.hpp"
 #include "hybridfit/limits.hpp"
-#include "prediction/tabulate.hpp"
+#include "prediction/consensus.hpp"
 #include "support/messages.hpp"
 
 namespace hybridfit {
@@ -152,6 +152,18 @@ struct Simulator::Workspace {
       throw TrainingError(text("Every member of the model has diverged by time ", time, "."));
   }
 
+  void drop_runaways() {
+    const std::vector<StateScale>& scales = ensemble.data.structure.scales;
+    for (std::size_t m = 0; m < solvers.size(); ++m)
+      for (int i = 0; i < length(scales); ++i)
+        peaks[m] =
+            std::max(peaks[m],
+                     solvers[m].failed(0) ? kInfinity : std::abs(solvers[m].states()[i][0]) / scales[i].size);
+    const double limit = runaway_peak(sorted_peaks = peaks);
+    for (std::size_t m = 0; m < solvers.size(); ++m)
+      if (peaks[m] > limit) solvers[m].fail(0);
+  }
+
   void advance_to(double end) {
     const Journey journey = journey_to(end);
     for (Solver& solver : solvers) {
@@ -159,6 +171,7 @@ struct Simulator::Workspace {
       if (end > time) solver.advance();
     }
     time = end;
+    drop_runaways();
     require_a_member();
   }
 
@@ -185,7 +198,7 @@ struct Simulator::Workspace {
   Course course;
   Route route;
   double time = 0;
-  std::vector<double> point;
+  std::vector<double> point, peaks, sorted_peaks;
 };
 
 Simulator::Simulator(const Model& model, double time, Values states, Values inputs)
@@ -204,6 +217,7 @@ void Simulator::reset(double time, Values states) {
   check_finite({&time, 1}, "time");
   for (Curve& curve : w.course.curves) curve.pieces[0].start = time;
   w.time = time;
+  w.peaks.assign(w.solvers.size(), 0);
   w.course.start.assign(states.begin(), states.end());
   const Journey journey[] = {w.journey_to(time)};
   for (std::size_t m = 0; m < w.solvers.size(); ++m)

@@ -64,6 +64,7 @@ class Solver {
   const LaneBuffer& states() const { return stepper_.states; }
   /// The mask of the lanes that the last `begin` or `advance` brought to a reported stop.
   const Lanes& arrived() const { return arrived_; }
+  void fail(int lane);
   bool failed(int lane) const { return lanes_[lane].failed; }
   double time(int lane) const { return clock_.now[lane]; }
 
@@ -89,7 +90,6 @@ class Solver {
   void choose_lengths(const Lanes& accepted, const Lanes& share);
   void choose_method(int lane, double pieces_left);
   void record_step(std::size_t record, const Lanes& accepted);
-  void fail(int lane);
 
   const Dynamics& dynamics_;
   const Team* team_;

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "support/knob.hpp"
 #include "support/messages.hpp"
 #include "support/statistics.hpp"
 
@@ -40,15 +39,11 @@ Review::Review(const Ensemble& ensemble, const Evidence& evidence)
   const auto review_block = [&](long block, Team& team) {
     const int first = static_cast<int>(block) * kLanes;
     const auto runs = std::span(runs_).subspan(first, std::min(kLanes, length(runs_) - first));
-    for (int m = 0; m < length(data.members); ++m) {
-      const std::vector<Table> tables =
-          tabulate(ensemble.dynamics[m], data.members[m], stepping, runs, &team);
-      for (int i = 0; i < length(runs); ++i) {
-        consensus_[first + i].add(tables[i]);
-        if (std::ranges::count(data.members[m].unseen_runs, runs[i].course->name))
-          unseen[first + i].add(tables[i]);
-      }
-    }
+    tabulate_members(ensemble, stepping, runs, team, [&](int member, int run, const Table& table) {
+      consensus_[first + run].add(table);
+      if (std::ranges::count(data.members[member].unseen_runs, runs[run].course->name))
+        unseen[first + run].add(table);
+    });
   };
   parallel_for((length(runs_) + kLanes - 1) / kLanes, 1, review_block, {});
   for (int run = 0; run < length(runs_); ++run) add_misses(run, unseen[run]);

@@ -6,7 +6,6 @@
 
 #include "hybridfit/errors.hpp"
 #include "prediction/tabulate.hpp"
-#include "support/knob.hpp"
 #include "support/messages.hpp"
 #include "support/statistics.hpp"
 
@@ -163,8 +162,7 @@ std::vector<StateScale> state_scales(const Equations& equations, const Evidence&
     scale.floor = std::min(1e-3 * size, resolution);
     // Wide enough not to make the balances needlessly stiff, and below whatever the samples can resolve.
     scale.fade =
-        std::max(std::min({knob("FADE", 0.0005) * size, 2 * resolution, 0.01 * smallest_peak(evidence, i)}),
-                 1e-6 * size);
+        std::max(std::min({0.0005 * size, 2 * resolution, 0.01 * smallest_peak(evidence, i)}), 1e-6 * size);
     const std::optional<bool> nonnegative = equations.process.states[i].nonnegative;
     // Blank-corrected assays scatter a little below 0. Of a state that is never seen but at 0, nothing is
     // known.

@@ -2,14 +2,12 @@
 
 #include <cmath>
 
-#include "support/knob.hpp"
-
 namespace hybridfit {
 
 FirstGuess::FirstGuess(const Problem& problem, const BootSetup& boot, long start, Random& random)
     : boot_(boot), random_(random), unknowns_(problem.unknowns(boot.split)) {
   const bool odd = start % 2, keeps_signs = start % 4 >= 2;
-  learns_from_slopes_ = !problem.pilot.comparisons.empty() && (odd || knob("ALLWARM", 0));
+  learns_from_slopes_ = !problem.pilot.comparisons.empty() && odd;
   std::vector<double> parameters = problem.pilot.scanned_parameters;
   for (int p = 0; p < length(parameters); ++p) {
     if (!odd) parameters[p] = problem.equations.process.parameters[p].start;
@@ -34,7 +32,7 @@ bool FirstGuess::find_footing(LevenbergMarquardt& optimiser, const Vector& prefe
   const bool finite = optimiser.restart(values_);
   if (preferred != values_) {
     const double cost = optimiser.costs().train;
-    if (optimiser.restart(preferred) && optimiser.costs().train <= knob("PREF", 1) * cost) return true;
+    if (optimiser.restart(preferred) && optimiser.costs().train <= cost) return true;
     optimiser.restart(values_);
   }
   if (finite) return true;

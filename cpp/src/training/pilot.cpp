@@ -7,7 +7,6 @@
 #include "fitting/levenberg_marquardt.hpp"
 #include "hybridfit/errors.hpp"
 #include "prediction/tabulate.hpp"
-#include "support/knob.hpp"
 #include "support/statistics.hpp"
 #include "training/boots.hpp"
 
@@ -194,9 +193,8 @@ void fit_rates(const Equations& equations, const Evidence& evidence, Integrator 
 
   pilot.rates = member.rate_offsets;
   for (int j = 0; j < rates; ++j)
-    pilot.rate_scales.push_back(
-        nonlinear[j] ? member.rate_scales[j]
-                     : std::hypot(pilot.rates[j] * knob("RW", 1), member.rate_scales[j] * knob("SW", 1)));
+    pilot.rate_scales.push_back(nonlinear[j] ? member.rate_scales[j]
+                                             : std::hypot(pilot.rates[j], member.rate_scales[j]));
   for (int p = 0; p < length(pilot.parameters); ++p)
     if (member.parameters[p] == 0 && !std::isnan(reach[rates + p]))
       pilot.parameters[p].scale = reach[rates + p];
@@ -234,7 +232,7 @@ std::vector<std::vector<double>> network_inputs_of(const Equations& equations, c
 
 Accuracy working_accuracy(const Equations& equations, Integrator integrator) {
   return {{.method = integrator,
-           .tolerance = equations.has_network() ? knob("TOL", 0.01) : 1e-4,
+           .tolerance = equations.has_network() ? 0.01 : 1e-4,
            .spare_steps = 20'000,
            .largest_state = 1e20},
           false};

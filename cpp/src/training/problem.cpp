@@ -6,7 +6,6 @@
 #include "hybridfit/errors.hpp"
 #include "hybridfit/limits.hpp"
 #include "prediction/tabulate.hpp"
-#include "support/knob.hpp"
 #include "support/messages.hpp"
 #include "support/statistics.hpp"
 #include "training/boots.hpp"
@@ -218,12 +217,8 @@ void BootSetup::draw_weights(Random& random, Vector& values) const {
     const bool last = l + 1 == length(layer_sizes);
     Eigen::Map<Eigen::MatrixXd> layer(weights, units, inputs + 1);
     for (double& weight : std::span(weights, layer.size()))
-      weight = random.normal() *
-               (last     ? knob("GOUT", 0.01)
-                : l == 1 ? knob("GIN", 0.3)
-                         : knob("GMID", 1)) /
-               std::sqrt(std::max(inputs, 1));
-    layer.col(inputs) *= knob("GBIAS", 0) * std::sqrt(inputs);
+      weight = random.normal() * (last ? 0.01 : l == 1 ? 0.3 : 1) / std::sqrt(std::max(inputs, 1));
+    layer.col(inputs).setZero();
     if (last) layer.col(inputs) = Eigen::Map<const Vector>(output_biases.data(), units);
     // Whatever range the scaler gives, the first layer starts out unsaturated.
     for (int i = 0; i < inputs && l == 1; ++i) {

@@ -2,9 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdio>
 
-#include "support/knob.hpp"
 #include "training/first_guess.hpp"
 #include "training/keeper.hpp"
 
@@ -18,10 +16,10 @@ constexpr long kAccuracyCheck = 24;
 class Settling {
  public:
   void see(double cost) {
-    if (!over()) slow_ = cost > knob("SLOW", 0.995) * last_ ? slow_ + 1 : 0;
+    if (!over()) slow_ = cost > 0.995 * last_ ? slow_ + 1 : 0;
     last_ = cost;
   }
-  bool over() const { return slow_ >= knob("SLOWN", 3); }
+  bool over() const { return slow_ >= 3; }
 
  private:
   double last_ = kInfinity;
@@ -42,7 +40,7 @@ class StartTrainer {
         dynamics_(problem.equations, problem.structure, boot.blank),
         guess_(problem, boot, id.start, random_),
         unknowns_(guess_.unknowns()),
-        decay_(problem.structure.layer_sizes, unknowns_.size(), knob("ALPHA0", 0.02)),
+        decay_(problem.structure.layer_sizes, unknowns_.size(), 0.02),
         keeper_(settings_.best_models),
         accuracy_(working_accuracy(problem.equations, settings_.integrator)) {
     accuracy_.nudge = 0.01;
@@ -111,18 +109,15 @@ class StartTrainer {
       Objective slopes(unfaded, unknowns_, problem_.pilot.comparisons, boot_.split, &team_);
       LevenbergMarquardt optimiser(slopes, decay_, unknowns_.weights == 0, random_);
       if (optimiser.restart(values))
-        while (updates_ < std::min<long>(spare_iterations() / knob("WDIV", 4), knob("WARM", 10)) &&
-               update(optimiser))
+        while (updates_ < std::min(spare_iterations() / 4, 10L) && update(optimiser))
           values = optimiser.values();
-      if (knob("CARRY", 0)) decay_ = optimiser.decay();
     }
-    if (unknowns_.weights == 0 || !knob("UNFADED", 1)) return;
+    if (unknowns_.weights == 0) return;
 
     Objective runs(unfaded, unknowns_, problem_.evidence.runs, with_twins(), accuracy_, &team_);
     LevenbergMarquardt optimiser(runs, decay_, false, random_);
     if (!guess_.find_footing(optimiser, values)) return;
-    for (Settling settling;
-         !settling.over() && updates_ < spare_iterations() * knob("UBURN", 0.6) && update(optimiser);) {
+    for (Settling settling; !settling.over() && updates_ < spare_iterations() * 3 / 5 && update(optimiser);) {
       settling.see(optimiser.costs().train);
       curve_.add(updates_, runs.errors(optimiser.costs()));
     }
@@ -147,18 +142,12 @@ class StartTrainer {
   /// With few validation runs, a model that has hardly begun to fit often wins by luck. So in the first step,
   /// models compete only once the training error has stopped falling fast.
   void take_step(Objective& objective, LevenbergMarquardt& optimiser, long step, long iteration) {
-    const long last_unsettled =
-        step == 1 && unknowns_.weights > 0 ? static_cast<long>(spare_iterations() * knob("BURN", 0.8)) : 0;
+    const long last_unsettled = step == 1 && unknowns_.weights > 0 ? spare_iterations() * 4 / 5 : 0;
     Settling settling;
     for (long stale = 0; iteration <= *settings_.iterations;) {
       const bool moved = update(optimiser);
       if (moved) {
         const Costs errors = objective.errors(optimiser.costs());
-        if (knob("DEBUG", 0))
-          std::printf("%ld %ld %.4f %.4f a=%.3g %.3g tol=%g\n", id_.boot, iteration, errors.train,
-                      errors.valid, optimiser.decay().strengths()[0],
-                      optimiser.decay().strengths()[std::max(unknowns_.weights - 30, 0)],
-                      objective.accuracy.stepping.tolerance);
         settling.see(optimiser.costs().train);
         if (settling.over() || iteration > last_unsettled)
           stale = keeper_.offer(step, iteration, errors, optimiser.values()) ? 0 : stale + 1;
@@ -189,7 +178,6 @@ class StartTrainer {
       const bool finite = std::isfinite(reference_->evaluate(optimiser.values()).train);
       const Eigen::ArrayXd gaps = (objective.residuals() - reference_->residuals()).abs();
       const double gap = finite ? gaps.isFinite().select(gaps, 0).maxCoeff() : kInfinity;
-      if (knob("DEBUG", 0)) std::printf("gap %g\n", gap);
       // Under 1 % of sigma, and well under the misfit, so that exact data gives exact parameters.
       if (gap <= std::min(0.01, 0.3 * objective.errors(optimiser.costs()).train) || (!finite && changed)) {
         if (changed) keeper_.rescore(objective), optimiser.refresh();
