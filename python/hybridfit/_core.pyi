@@ -53,7 +53,11 @@ class Model:
         """JSON: process, reading, members (their number), parameters and has_domain."""
 
     def predict(
-        self, runs: Sequence[Run], plugins: Plugins, threads: int = 0, progress: Callable[[int], None] | None = None
+        self,
+        runs: Sequence[Run],
+        plugins: Plugins,
+        threads: int = 0,
+        progress: Callable[[int], None] | None = None,
     ) -> Prediction:
         """`progress` gets the number of finished runs about ten times a second."""
 

@@ -2,11 +2,12 @@
 
 import codecs
 import re
+from itertools import groupby
 from typing import BinaryIO
 
 import numpy as np
+import orjson
 import pandas as pd
-from pydantic_core import to_json
 
 from hybridfit._files import StrPath, replacing
 
@@ -28,18 +29,30 @@ def save_csv(table: pd.DataFrame, file: StrPath) -> None:
 def write_csv(table: pd.DataFrame, stream: BinaryIO) -> None:
     stream.write((",".join(_text_cell(str(name)) for name in table.columns) + "\n").encode())
     for first in range(0, len(table), _ROWS_AT_ONCE):
-        columns = [_cells(column) for _, column in table.iloc[first : first + _ROWS_AT_ONCE].items()]
-        stream.write(("\n".join(map(",".join, zip(*columns, strict=True))) + "\n").encode())
+        columns = [column for _, column in table.iloc[first : first + _ROWS_AT_ONCE].items()]
+        parts: list[list[bytes]] = []
+        for are_numbers, group in groupby(columns, _fits_json):
+            neighbours = list(group)
+            parts += [_number_rows(neighbours)] if are_numbers else map(_text_cells, neighbours)
+        stream.write(b"\n".join(map(b",".join, zip(*parts, strict=True))) + b"\n")
 
 
-def _cells(column: pd.Series) -> list[str]:
-    if column.dtype.kind == "f":
-        # The shortest digits that read back exactly, several times as fast as DataFrame.to_csv.
-        numbers = to_json(column.tolist()).decode()[1:-1]
-        return numbers.replace("NaN", "").replace("Infinity", "inf").split(",")
+def _fits_json(column: pd.Series) -> bool:
+    return column.dtype == np.float64 and not np.isinf(column.to_numpy()).any()
+
+
+def _number_rows(columns: list[pd.Series]) -> list[bytes]:
+    """The shortest digits that read back exactly, many times as fast as DataFrame.to_csv."""
+    values = np.column_stack(columns)
+    rows = orjson.dumps(values, option=orjson.OPT_SERIALIZE_NUMPY)[2:-2]
+    return (rows.replace(b"null", b"") if np.isnan(values).any() else rows).split(b"],[")
+
+
+def _text_cells(column: pd.Series) -> list[bytes]:
     codes, distinct = pd.factorize(column)
-    cells = np.array([*map(_text_cell, distinct.astype(str)), ""], dtype=object)
-    return list(cells[codes])  # the code of a missing value is -1
+    texts = distinct.astype(str)
+    cells = [text.encode() for text in (texts if column.dtype.kind == "f" else map(_text_cell, texts))]
+    return list(np.array([*cells, b""], dtype=object)[codes])  # the code of a missing value is -1
 
 
 def _text_cell(text: str) -> str:

@@ -22,11 +22,8 @@ class Reading(Table):
 
     @classmethod
     def after(cls, settings: DataSettings, dataset: Dataset) -> Self:
-        listed = dataset.runs if settings.run_table else []
-        table = {run.name: {name: run.columns[name][0] for name in dataset.constants} for run in listed}
-        return cls(
-            data=settings.for_new_data(dataset.time_column), constants=dataset.constants, run_table=table
-        )
+        data = settings.for_new_data(dataset.time_column)
+        return cls(data=data, constants=dataset.constants, run_table=dataset.run_table)
 
     def read(self, process: Process, data: Data, run_table: Any) -> Dataset:
         wanted = wanted_by(process, training=False, constants=self.constants)
@@ -34,14 +31,15 @@ class Reading(Table):
         needed = (*self.constants, *(name for name in listed if name in wanted.required))
         wanted = replace(wanted, optional=(*wanted.optional, *listed))
         dataset = read_runs(self.data, wanted, folder=Path(), data=data, run_table=run_table)
-        for run in dataset.runs if needed or listed else ():
+        for run in dataset.runs:
             self._complete(run, needed)
         return dataset
 
     def _complete(self, run: Run, needed: tuple[str, ...]) -> None:
         """What the new data says comes before what the model remembers."""
         for name, value in self.run_table.get(run.name, {}).items():
-            run.columns.setdefault(name, np.full(len(run.times), value))
+            if name not in run.columns or np.isnan(run.columns[name]).all():
+                run.columns[name] = np.full(len(run.times), value)
         for name in needed:
             if name not in run.columns:
                 raise DataError(

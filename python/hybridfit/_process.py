@@ -65,7 +65,7 @@ def wanted_by(process: Process, *, training: bool, constants: Iterable[str] = ()
     constants = (*constants, *undefined)
     inputs = [each for each in process["inputs"] if each["name"] not in constants]
     outputs = names(process["outputs"])
-    optional = [*names(process["states"]), *in_sigmas]
+    optional = list(names(process["states"]))
     if not process["states"] and not outputs:
         optional += [*(process["network"] or {}).get("outputs", ()), *names(process["terms"])]
     if not training:
@@ -76,6 +76,7 @@ def wanted_by(process: Process, *, training: bool, constants: Iterable[str] = ()
         outputs=outputs if training else (),
         optional=tuple(name for name in dict.fromkeys(optional) if not (training and name in outputs)),
         constants=constants,
+        sigmas=tuple(in_sigmas),
         strict=training,
     )
 

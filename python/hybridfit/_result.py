@@ -35,7 +35,7 @@ class Result:
     """The kept models of all starts, and the default ensemble."""
 
     model: Model
-    """The best validation model of each boot."""
+    """The best validation model of each boot that did not get stuck."""
     dataset: Dataset
     """The runs as they were read, test runs included."""
     checkpoint: Checkpoint

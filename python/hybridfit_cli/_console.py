@@ -76,7 +76,7 @@ def show_result(result: "Result", folder: Path) -> None:
     width = max(map(len, result.test), default=0)
     for name, score in result.test.items():
         click.echo(f"  {name:<{width}}  RMSE {_figure(score['rmse']):<9} R2 {_figure(score['r2'], '.3f')}")
-    click.echo(f"The results are in {folder}")
+    click.echo(f"The results are in {folder}. Open {folder / 'report.html'} to see the fit.")
 
 
 def _figure(value: float | None, layout: str = ".3g") -> str:

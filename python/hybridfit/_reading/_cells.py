@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal
+from itertools import repeat
 from numbers import Real
 from typing import Any
 
@@ -50,6 +51,10 @@ def text_of(cell: object) -> str:
     return "" if cell is None or cell is pd.NA or cell is pd.NaT else str(cell)
 
 
+def are_of_type(cells: Cells, kind: type) -> Mask:
+    return np.fromiter(map(isinstance, cells, repeat(kind)), np.bool_, len(cells))
+
+
 def are_filled(cells: Cells) -> Mask:
     filled: Mask = pd.notna(cells)
     if cells.dtype.kind == "O":
@@ -82,6 +87,12 @@ def is_number(cell: object) -> bool:
     return not all(map(math.isnan, readings(cell)))
 
 
+def has_number_with(mark: str, cells: Cells) -> bool:
+    """Whether some text among the cells is a number that holds the mark."""
+    texts = cells[are_of_type(cells, str)] if cells.dtype.kind == "O" else ()
+    return any(mark in text.translate(_TYPOGRAPHY) and is_number(text) for text in texts)
+
+
 @dataclass(frozen=True)
 class Numbers:
     """A column read with either decimal mark. Only cells like 1,234 give two different numbers."""
@@ -94,9 +105,13 @@ class Numbers:
         if cells.dtype.kind in "fiub":
             values = cells.astype(np.float64, copy=False)
             return cls(values, values)
-        codes, distinct = pd.factorize(cells.astype(object, copy=False), use_na_sentinel=False)
-        both = np.fromiter(map(readings, distinct), np.dtype((np.float64, 2)), len(distinct))
-        return cls(both[codes, 0], both[codes, 1])
+        cells = cells.astype(object, copy=False)
+        ready = are_of_type(cells, float)
+        codes, distinct = pd.factorize(cells[~ready], use_na_sentinel=False)
+        both = np.empty((2, len(cells)))
+        both[:, ready] = cells[ready].astype(np.float64)
+        both[:, ~ready] = np.fromiter(map(readings, distinct), (np.float64, 2), len(distinct))[codes].T
+        return cls(both[0], both[1])
 
     @property
     def present(self) -> Mask:

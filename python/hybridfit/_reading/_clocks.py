@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from hybridfit._errors import DataError
-from hybridfit._reading._cells import Cells, are_filled, is_number, text_of
+from hybridfit._reading._cells import Cells, are_filled, are_of_type, is_number, text_of
 from hybridfit._reading._dataset import Floats
 
 # Stamps are kept in whole microseconds, which a float holds exactly.
@@ -129,7 +129,7 @@ def _is_day_first(days: Any, stated: bool | None, cell_with: Callable[[str], str
 
 def _refuse_swapped_dates(cells: Cells, describe: Callable[[int], str]) -> None:
     """A spreadsheet of another country swaps day and month where it can, and leaves the rest as text."""
-    dates = [cell for cell in cells if isinstance(cell, date) and pd.notna(cell)]
+    dates = [cell for cell in cells[are_of_type(cells, date)] if pd.notna(cell)]
     if dates and all(day.day <= 12 for day in dates) and any(day.day != day.month for day in dates):
         for row, cell in enumerate(cells):
             if isinstance(cell, str) and (match := _DAY.match(cell.strip())) and len(match[1]) < 4:

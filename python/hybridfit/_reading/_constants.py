@@ -1,9 +1,11 @@
 """Values that hold for a whole run, from the run table or from a column of the data."""
 
+import math
+
 import numpy as np
 
 from hybridfit._errors import DataError, suggestion
-from hybridfit._reading._dataset import Floats, Log
+from hybridfit._reading._dataset import Floats, Log, RunTable
 from hybridfit._reading._headers import RUN, TIME, Finder, no_column
 from hybridfit._reading._joining import Joined
 from hybridfit._reading._settings import Alternatives, DataSettings, Wanted
@@ -11,10 +13,10 @@ from hybridfit._reading._sources import Source
 from hybridfit._reading._tables import Layout, Reader
 
 
-def _read_run_table(
+def read_run_table(
     table: Source, runs: list[str], settings: DataSettings, wanted: Wanted, log: Log
-) -> dict[str, Floats]:
-    """For each name in the table, its value in each of `runs`."""
+) -> RunTable:
+    """Every row, with NaN for an empty cell. The user is told if one of `runs` has none."""
     # A position in the data files means nothing here.
     columns = {
         name: (*(o for o in options if isinstance(o, str)), name)
@@ -47,8 +49,19 @@ def _read_run_table(
     if absent:
         hint = suggestion(absent[0], row_of.keys() - set(runs))
         log.warnings.append(f"The run table, {table.label}, has no values for run '{absent[0]}'.{hint}")
-    positions = [row_of.get(run, -1) for run in runs]
-    return {name: np.append(values, np.nan)[positions] for name, values in rows.columns.items()}
+    return {
+        run: {name: float(values[row]) for name, values in rows.columns.items()}
+        for run, row in row_of.items()
+    }
+
+
+def worth_keeping(table: RunTable, wanted: Wanted) -> RunTable:
+    """The values that a later prediction can use."""
+    names = set(wanted.names) - set(wanted.samples)
+    return {
+        run: {name: value for name, value in row.items() if name in names and not math.isnan(value)}
+        for run, row in table.items()
+    }
 
 
 def _ranges(joined: Joined, name: str) -> tuple[Floats, Floats]:
@@ -59,11 +72,12 @@ def _ranges(joined: Joined, name: str) -> tuple[Floats, Floats]:
     return np.fmin.reduceat(column, joined.starts), np.fmax.reduceat(column, joined.starts)
 
 
-def add_constants(
-    joined: Joined, table: Source | None, settings: DataSettings, wanted: Wanted, log: Log
-) -> tuple[str, ...]:
+def add_constants(joined: Joined, table: RunTable, label: str, wanted: Wanted) -> tuple[str, ...]:
     """Fills a column with each run's value, and returns the constants that were found."""
-    listed = _read_run_table(table, joined.names, settings, wanted, log) if table else {}
+    listed = {
+        name: np.array([table[run][name] if run in table else np.nan for run in joined.names])
+        for name in next(iter(table.values()), ())
+    }
     constants = []
     for name in wanted.names:
         if name not in listed and name not in wanted.constants:
@@ -78,7 +92,7 @@ def add_constants(
         low, high = _ranges(joined, name)
         values = listed.get(name, np.full(len(low), np.nan))
         unlisted = np.isnan(values)
-        if name in wanted.inputs:
+        if name in wanted.inputs or name not in wanted.constants:
             for run in np.flatnonzero((low < values) | (high > values))[:1]:
                 raise DataError(
                     f"Run '{joined.names[run]}' has '{name}' both in the run table and, with other values, "
@@ -99,7 +113,7 @@ def add_constants(
         if name not in listed and name not in joined.columns:
             continue
         for run in np.flatnonzero(np.isnan(values))[:1]:
-            place = f"the run table, {table.label}" if table and name in listed else "its rows"
+            place = f"the run table, {label}" if name in listed else "its rows"
             raise DataError(f"Run '{joined.names[run]}' has no value of '{name}'. Add one to {place}.")
         joined.columns[name], joined.has[name] = values.repeat(joined.sizes), np.ones(len(values), bool)
         constants.append(name)

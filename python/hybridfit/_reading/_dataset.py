@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Integers = NDArray[np.intp]
 Mask = NDArray[np.bool_]
+RunTable = dict[str, dict[str, float]]
+"""Values by run and name."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +48,8 @@ class Dataset:
     """What was skipped or assumed."""
     warnings: list[str] = field(default_factory=list)
     """What the user must be told."""
+    run_table: RunTable = field(default_factory=dict)
+    """Every row of the run table, also those of runs that are not in the data."""
 
 
 @dataclass

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from hybridfit._errors import DataError, StudyError, suggestion
 from hybridfit._reading._cells import text_of
-from hybridfit._reading._constants import add_constants
+from hybridfit._reading._constants import add_constants, read_run_table, worth_keeping
 from hybridfit._reading._dataset import Dataset, Log, Run
 from hybridfit._reading._headers import RUN, TIME, listing, no_column, without_unit
 from hybridfit._reading._joining import Joined, join
@@ -32,13 +32,15 @@ def read_runs(
     table = _run_table(settings, folder, run_table)
     parts = read_parts(list_sources(settings, folder, data, table), settings, wanted, log)
     joined = join(parts, settings, wanted, log)
-    constants = add_constants(joined, table, settings, wanted, log)
+    listed = read_run_table(table, joined.names, settings, wanted, log) if table else {}
+    constants = add_constants(joined, listed, table.label if table else "", wanted)
     headers = list(dict.fromkeys(log.headers))
     _check_columns(joined, parts, headers, settings, wanted, log)
     _mark_test_runs(joined, settings)
     run_column = next((part.headers[RUN] for part in parts if part.headers.get(RUN)), "run")
     time_column = parts[0].headers[TIME] or "time"
-    return Dataset(_cut(joined), run_column, time_column, constants, tuple(headers), log.notes, log.warnings)
+    runs, kept = _cut(joined), worth_keeping(listed, wanted)
+    return Dataset(runs, run_column, time_column, constants, tuple(headers), log.notes, log.warnings, kept)
 
 
 def _run_table(settings: DataSettings, folder: Path, given: Item | None) -> Source | None:

@@ -76,13 +76,16 @@ class Wanted:
     """Read if present. They count as samples, unless also listed in `inputs` or `constants`."""
     constants: tuple[str, ...] = ()
     """One value for each run, from the run table or else from a column. They may be absent."""
+    sigmas: tuple[str, ...] = ()
+    """Read if present, from a file or from the run table."""
     strict: bool = True
     """Whether events, outputs and the run column must be there, as they need not for a prediction."""
 
     @property
     def names(self) -> tuple[str, ...]:
         """Every name, once."""
-        return tuple(dict.fromkeys(self.inputs + self.events + self.outputs + self.optional + self.constants))
+        groups = self.inputs, self.events, self.outputs, self.optional, self.sigmas, self.constants
+        return tuple(dict.fromkeys(name for group in groups for name in group))
 
     @property
     def required(self) -> tuple[str, ...]:

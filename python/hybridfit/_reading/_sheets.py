@@ -20,6 +20,8 @@ from hybridfit._reading._dataset import Integers
 MAX_ROWS = 50_000_000
 HEAD_ROWS = 500
 """How far down the header is looked for."""
+_ROWS_AT_ONCE = 20_000
+"""A word among numbers leaves only its own block of rows as text."""
 
 Head = list[list[str]]
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -132,7 +134,7 @@ class Text(Sheet):
         # A line of our own fixes the number of columns, however ragged the rows are.
         titles = self.separator.join(map(str, range(max(columns) + 1))).encode()
         try:
-            frame = pd.read_csv(
+            with pd.read_csv(
                 io.BytesIO(b"\n".join([titles, memoryview(self._bytes)[offset:]])),
                 sep=r"\s+" if self.separator == " " else self.separator,
                 usecols=sorted(columns),
@@ -144,16 +146,20 @@ class Text(Sheet):
                 skipinitialspace=True,
                 skip_blank_lines=False,
                 low_memory=False,
+                chunksize=_ROWS_AT_ONCE,
                 **_EXACT,
-            )
+            ) as reader:
+                blocks = list(reader)
         except pd.errors.ParserError as error:
             raise DataError(
                 f"{self.label} cannot be read ({str(error).strip()}). Look for a quotation mark that is "
                 "never closed, or save the table again as CSV."
             ) from None
-        if self._bytes.count(b"\n", offset) > len(frame):
+        if self._bytes.count(b"\n", offset) > sum(map(len, blocks)):
             self._refuse_swallowed_rows(offset, start)
-        return {int(str(title)): np.asarray(column) for title, column in frame.items()}
+        return {
+            column: np.concatenate([np.asarray(block[str(column)]) for block in blocks]) for column in columns
+        }
 
     def _refuse_swallowed_rows(self, offset: int, start: int) -> None:
         """Two stray quotation marks, such as ditto marks, turn the rows between them into one cell."""

@@ -7,7 +7,15 @@ import numpy as np
 import pandas as pd
 
 from hybridfit._errors import DataError
-from hybridfit._reading._cells import Cells, Numbers, are_filled, is_missing, marks_among, text_of
+from hybridfit._reading._cells import (
+    Cells,
+    Numbers,
+    are_filled,
+    has_number_with,
+    is_missing,
+    marks_among,
+    text_of,
+)
 from hybridfit._reading._clocks import MICROSECONDS, Clock, clock_of, kind_of, read_clock
 from hybridfit._reading._dataset import Floats, Integers, Log, Mask
 from hybridfit._reading._headers import DATE, RUN, TIME, Finder
@@ -156,7 +164,8 @@ class Reader:
             cells = sheet.body(self._start, columns, columns - numeric, min(marks))
             # Between spaces, only the text tells a last cell of NaN from a row that is too short.
             may_be_short = sheet.separator == " " and pd.isna(cells[width - 1]).any()
-            if all(cells[column].dtype.kind in "fiub" for column in numeric) and not may_be_short:
+            other = "," if "." in marks else "."
+            if not may_be_short and not any(has_number_with(other, cells[column]) for column in numeric):
                 return cells
         return sheet.body(self._start, columns, columns, ".")
 
@@ -250,7 +259,8 @@ class Reader:
     def _values(self, column: int, numbers: Numbers, keep: Mask, marks_nearby: set[str]) -> Floats:
         cells = self._cells[column]
         if cells.dtype.kind not in "fiub":
-            gaps = keep & ~numbers.present & are_filled(cells)
+            gaps = keep & ~numbers.present
+            gaps[gaps] = are_filled(cells[gaps])
             for cell in pd.unique(cells[gaps].astype(str)):
                 if not is_missing(str(cell)):
                     row = int(np.flatnonzero(gaps)[np.argmax(cells[gaps].astype(str) == cell)])

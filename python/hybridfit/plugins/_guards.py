@@ -18,7 +18,7 @@ from hybridfit.plugins._kinds import (
     Scaler,
     UnusableAnswer,
 )
-from hybridfit.plugins._pieces import as_pieces
+from hybridfit.plugins._pieces import as_pieces, held, straight
 from hybridfit.plugins._trace import trace
 
 # A plugin's sys.exit() must not end the host, but Ctrl-C must get through.
@@ -71,6 +71,9 @@ class GuardedInterpolator(Guarded[Interpolator]):
                 f"The {self} takes at most {most} values, but got {len(times)}. "
                 "Use Linear, Hermite or Cubic for this column."
             )
+        for own in (held, straight):
+            if self.plugin.fit is own:  # Checking our own answer would take longer than finding it.
+                return own(times, values)
         try:
             return as_pieces(self.plugin.fit(times.copy(), values.copy()), times, values)
         except FAILURES as error:
