@@ -35,7 +35,10 @@ class Share final : public RowSink {
   }
 
   HYBRIDFIT_KERNEL void add(const JacobianRows& rows) override {
-    if (!fold_ && used_ + length(rows.sources) > slots_) multiply_out();
+    if (!fold_ && used_ + length(rows.sources) > slots_) {
+      multiply_out();
+      std::ranges::fill(buffer_, Row::Zero());
+    }
     live_.clear();
     for (int r = 0; r < length(rows.sources); ++r) {
       if (!any(rows.weights[r])) continue;
@@ -69,7 +72,6 @@ class Share final : public RowSink {
       curvature.template selfadjointView<Eigen::Lower>().rankUpdate(
           rows.topRows(std::min(used_, slots_) * kLanes).transpose());
     used_ = 0;
-    if (!finished) std::ranges::fill(buffer_, Row::Zero());
   }
 
   int column(int start, int lane) const { return shared_ + lane * fitted_ + start; }
@@ -91,7 +93,6 @@ class Share final : public RowSink {
  public:
   Matrix<Real> curvature;
   LaneBuffer gradient;
-  bool finished = false;
 };
 
 template <class Real>
@@ -115,12 +116,12 @@ class Sums final : public NormalEquations {
   void take(int seat, Block& block, const Point& point, Workspace& workspace, std::uint64_t seed) override {
     const bool fold = kept_share_ < 0.7;
     Share<Real>& share = shares_[seat];
-    share.finished = false;
+
     share.begin(fold ? static_cast<int>(std::ceil(kept_share_ * block.rows()))
                      : std::min(block.rows(), std::max(96, block.widest_group())),
                 fold, seed);
     block.linearise(point, workspace, share);
-    share.finished = true;
+
     share.multiply_out();
   }
 

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "hybridfit/errors.hpp"
-#include "support/knob.hpp"
+
 #include "support/lanes.hpp"
 #include "support/random.hpp"
 #include "support/statistics.hpp"
@@ -81,7 +81,8 @@ Domain find_domain(const std::vector<Points>& runs, const Clustering& clustering
 
   std::vector<double> distances;
   for (const auto& point : points) distances.push_back(domain.nearest(point).first);
-  const double margin = knob("MARGIN", 1.3);
+  // New runs lie further out than those that the clusters were made of, and the more so the fewer those are.
+  const double margin = std::clamp(1 + 9.0 / length(runs), 1.2, 1.8);
   domain.threshold =
       threshold.value_or(std::exp(-std::max(square(margin) * quantile(distances, 0.99), 1e-6) / 2));
   return domain;
