@@ -18,13 +18,14 @@ REPORT = "report.html"
 JOURNAL = "starts.jsonl"
 RUNS = "runs.npz"
 RECORD = "result.json"
+FILES = (RECORD, MODEL, MODELS, SUMMARY, SEARCH, REPORT, RUNS, JOURNAL)
 
 
 def clear(folder: Path) -> None:
     """Make room for a new result, keeping an earlier one."""
     with writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
-        move_aside(folder, (RECORD, MODEL, MODELS, SUMMARY, SEARCH, REPORT, RUNS, JOURNAL))
+        move_aside(folder, FILES)
 
 
 def save_runs(dataset: Dataset, path: Path) -> None:

@@ -157,6 +157,8 @@ def load(file: StrPath) -> Model:
     path = as_path(file)
     if os.path.isdir(path):  # noqa: PTH112  (Path.is_dir raises where access is denied)
         path /= MODEL
+    if path.suffix.lower() == ".toml":
+        raise ModelError(f"{path} is a study, not a model. Train it, and give the {MODEL} that this writes.")
     with reading(path):
         try:
             return _from_json(path.read_text(encoding="utf-8-sig"))

@@ -30,7 +30,9 @@ class Reading(Table):
         listed = {name: None for row in self.run_table.values() for name in row if name in wanted.inputs}
         needed = (*self.constants, *(name for name in listed if name in wanted.required))
         wanted = replace(wanted, optional=(*wanted.optional, *listed))
-        dataset = read_runs(self.data, wanted, folder=Path(), data=data, run_table=run_table)
+        dataset = read_runs(
+            self.data, wanted, folder=Path(), data=data, run_table=run_table, known_runs=self.run_table
+        )
         for run in dataset.runs:
             self._complete(run, needed)
         return dataset

@@ -25,6 +25,11 @@ _EXPECTED = {
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    if path.suffix.lower() in (".csv", ".tsv", ".xlsx", ".xls", ".mat"):
+        raise StudyError(
+            f"{path} is data, not a study. Name it under [data] files in a study file, and give that. "
+            "'hybridfit example microbial FOLDER' writes one to start from."
+        )
     try:
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:

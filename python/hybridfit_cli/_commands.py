@@ -105,7 +105,7 @@ def predict(
     """Predict new runs, as a CSV table."""
     from hybridfit import load
 
-    _protect([model, *data, *filter(None, [run_table])], out)
+    _protect([model, model / "model.json", *data, *filter(None, [run_table])], out)
     show_table(load(model).predict(data, run_table=run_table, threads=threads), out)
 
 
@@ -131,7 +131,9 @@ def simulate(study: Path, overrides: dict[str, Any], out: Path | None) -> None:
 def select(folder: Path, ids: tuple[int, ...], out: Path) -> None:
     """Make a model or an ensemble from rows of models.csv."""
     from hybridfit import load_result
+    from hybridfit._folder import FILES, MODEL
 
+    _protect([folder / name for name in FILES if name != MODEL], out)
     model = load_result(folder).select(ids)
     model.save(out)
     click.echo(f"Wrote {out}, with {model.members} member{'s' * (model.members != 1)}.", err=True)

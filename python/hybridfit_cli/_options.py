@@ -62,7 +62,17 @@ def campaign_options(command: Callable[..., None]) -> Callable[..., None]:
     return study_options(command)
 
 
-table_option = click.option("--out", type=PATH, metavar="FILE", help="Write here, not to standard output.")
+def _refuse_workbook(_ctx: click.Context, _param: click.Parameter, out: Path | None) -> Path | None:
+    if out and out.suffix.lower() in (".xlsx", ".xls"):
+        raise Mistake(
+            f"The table is CSV, which a spreadsheet cannot open as {out}. Give a name ending in .csv."
+        )
+    return out
+
+
+table_option = click.option(
+    "--out", type=PATH, metavar="FILE", callback=_refuse_workbook, help="Write here, not to standard output."
+)
 
 
 @contextmanager

@@ -124,3 +124,11 @@ def test_a_closed_pipe_is_quiet(decay_file):
     with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         process.stdout.close()
         assert process.stderr.read() == b""
+
+
+def test_files_of_the_wrong_kind_are_refused(command, decay_file):
+    data = decay_file.parent / "runs.csv"
+    assert "is data, not a study" in command("train", data, status=2).output
+    assert "is a study, not a model" in command("predict", decay_file, data, status=2).output
+    assert "ending in .csv" in command("simulate", decay_file, "--out", "table.xlsx", status=2).output
+    assert "would overwrite" in command("select", "out", 1, "--out", "out/models.csv", status=2).output

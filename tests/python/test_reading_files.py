@@ -296,3 +296,26 @@ def test_a_slip_gives_finite_times_or_a_message(tmp_path_factory, content, posit
 def test_too_many_rows_are_refused(read):
     with pytest.raises(LimitError, match="50,000,000"):
         read(b"\n" * (MAX_ROWS + 1000))
+
+
+@pytest.mark.parametrize(
+    ("last_rows", "last_value"),
+    [("End;of;export\n", 1.234), ("30000;n. a.\n", None), ("30000;2,5;n.B.\n", 2.5), ("30000;2.5\n", 2.5)],
+)
+def test_text_far_down_a_long_file_leaves_the_numbers_alone(tmp_path, last_rows, last_value):
+    rows = "".join(f"{row};1,234;0,5\n" for row in range(30_000))
+    (tmp_path / "long.csv").write_text(f"time;X;S\n{rows}{last_rows}")
+    keys = DataSettings(files="long.csv", decimal=",")
+    if last_value is None:
+        with pytest.raises(DataError, match=r"row 30002, column 'X' holds 'n\. a\.'"):
+            read_runs(keys, WANTED, folder=tmp_path)
+    else:
+        values = read_runs(keys, WANTED, folder=tmp_path).runs[0].columns["X"]
+        assert_array_equal(values[:30_000], 1.234)
+        assert values[-1] == last_value
+
+
+def test_what_holds_for_many_sheets_is_said_once(tmp_path):
+    (tmp_path / "a.xlsx").write_bytes(workbook(**{name: [["Title"], *ROWS] for name in "ABC"}))
+    notes = read_runs(DataSettings(files="a.xlsx"), WANTED, folder=tmp_path).notes
+    assert notes == ["a.xlsx sheet 'A' and 2 more: the header is row 2; rows above are skipped."]

@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Integers = NDArray[np.intp]
 Mask = NDArray[np.bool_]
-RunTable = dict[str, dict[str, float]]
-"""Values by run and name."""
+ValuesByRun = dict[str, dict[str, float]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +47,7 @@ class Dataset:
     """What was skipped or assumed."""
     warnings: list[str] = field(default_factory=list)
     """What the user must be told."""
-    run_table: RunTable = field(default_factory=dict)
+    run_table: ValuesByRun = field(default_factory=dict)
     """Every row of the run table, also those of runs that are not in the data."""
 
 
@@ -59,3 +58,19 @@ class Log:
     headers: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+
+    def fold(self, labels: set[str]) -> None:
+        """Says once what holds for many files or sheets, which would otherwise bury the rest."""
+        for messages in (self.notes, self.warnings):
+            places: dict[str, list[str]] = {}
+            for message in messages:
+                label, _, text = message.partition(": ")
+                if label in labels:
+                    places.setdefault(text, []).append(label)
+                else:
+                    places[message] = []
+            messages[:] = [f"{_briefly(each)}: {text}" if each else text for text, each in places.items()]
+
+
+def _briefly(labels: list[str]) -> str:
+    return " and ".join(labels) if len(labels) < 3 else f"{labels[0]} and {len(labels) - 1} more"

@@ -1,13 +1,15 @@
 """The way from files to runs."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from hybridfit._errors import DataError, StudyError, suggestion
 from hybridfit._reading._cells import text_of
-from hybridfit._reading._constants import add_constants, read_run_table, worth_keeping
+from hybridfit._reading._constants import add_constants
 from hybridfit._reading._dataset import Dataset, Log, Run
 from hybridfit._reading._headers import RUN, TIME, listing, no_column, without_unit
 from hybridfit._reading._joining import Joined, join
+from hybridfit._reading._run_table import RunTable, read_run_table
 from hybridfit._reading._settings import DataSettings, Wanted
 from hybridfit._reading._sources import Data, Item, Part, Source, list_sources, read_parts, sources_of
 
@@ -19,28 +21,34 @@ def read_runs(
     folder: Path,
     data: Data | None = None,
     run_table: Item | None = None,
+    known_runs: Iterable[str] = (),
 ) -> Dataset:
     """Reads the runs that `settings` describes, with paths relative to `folder`.
 
     `data` and `run_table` replace the files of the settings; their paths are relative to the working
-    directory. The runs share no memory with a DataFrame that was passed in.
+    directory. The runs share no memory with a DataFrame that was passed in. A lone sheet gives its name
+    to its run if that name, and not its file's, is in the run table or among `known_runs`.
     """
     for name in settings.columns if wanted.strict else ():
         if name not in wanted.names:
             raise StudyError(f"[data] columns: the study reads no '{name}'.{suggestion(name, wanted.names)}")
     log = Log()
-    table = _run_table(settings, folder, run_table)
-    parts = read_parts(list_sources(settings, folder, data, table), settings, wanted, log)
+    table_source = _run_table(settings, folder, run_table)
+    sources = list_sources(settings, folder, data, table_source)
+    table = read_run_table(table_source, settings, wanted, log) if table_source else RunTable()
+    parts = read_parts(sources, settings, wanted, log, {*known_runs, *table.rows}, table.label)
     joined = join(parts, settings, wanted, log)
-    listed = read_run_table(table, joined.names, settings, wanted, log) if table else {}
-    constants = add_constants(joined, listed, table.label if table else "", wanted)
+    table.warn_of_absent(joined.names, log)
+    constants = add_constants(joined, table, wanted)
     headers = list(dict.fromkeys(log.headers))
     _check_columns(joined, parts, headers, settings, wanted, log)
     _mark_test_runs(joined, settings)
     run_column = next((part.headers[RUN] for part in parts if part.headers.get(RUN)), "run")
     time_column = parts[0].headers[TIME] or "time"
-    runs, kept = _cut(joined), worth_keeping(listed, wanted)
-    return Dataset(runs, run_column, time_column, constants, tuple(headers), log.notes, log.warnings, kept)
+    log.fold(set(joined.sources))
+    return Dataset(
+        _cut(joined), run_column, time_column, constants, tuple(headers), log.notes, log.warnings, table.rows
+    )
 
 
 def _run_table(settings: DataSettings, folder: Path, given: Item | None) -> Source | None:

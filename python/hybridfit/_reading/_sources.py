@@ -141,7 +141,9 @@ def _time_problem(layout: Layout, settings: DataSettings) -> str | None:
     return None
 
 
-def _data_layouts(sheets: list[Sheet], finder: Finder, settings: DataSettings, log: Log) -> list[Layout]:
+def _data_layouts(
+    sheets: list[Sheet], finder: Finder, settings: DataSettings, log: Log, run_table: str
+) -> list[Layout]:
     """The sheets of one source that hold data, and not notes or calculations."""
     layouts = [Layout.of(sheet, finder) for sheet in sheets]
     log.headers += [header for layout in layouts for header in layout.headers if header]
@@ -157,6 +159,8 @@ def _data_layouts(sheets: list[Sheet], finder: Finder, settings: DataSettings, l
         counts = counts if any(counts) else [1] * len(layouts)
     chosen = []
     for layout, problem, count in zip(layouts, problems, counts, strict=True):
+        if problem and layout.sheet.label == run_table and len(layouts) > 1:
+            continue
         if problem and count and 2 * count > most:
             hint = " Or choose sheets with [data] sheets." if len(layouts) > 1 else ""
             raise DataError(problem + hint)
@@ -183,8 +187,15 @@ def _chosen_sheets(sheets: list[Sheet], settings: DataSettings, log: Log) -> lis
     return [sheet for sheet in sheets if not sheet.hidden]
 
 
-def read_parts(sources: list[Source], settings: DataSettings, wanted: Wanted, log: Log) -> list[Part]:
-    """The rows of every sheet that has data."""
+def read_parts(
+    sources: list[Source],
+    settings: DataSettings,
+    wanted: Wanted,
+    log: Log,
+    known_runs: set[str],
+    run_table: str,
+) -> list[Part]:
+    """The rows of every sheet that has data. `run_table` is the label of a sheet that has none."""
     finder = Finder(settings, wanted.names)
     parts: list[Part] = []
     sheet_names: list[str] = []
@@ -192,7 +203,7 @@ def read_parts(sources: list[Source], settings: DataSettings, wanted: Wanted, lo
     for source in sources:
         sheets = source.sheets(settings, finder)
         sheet_names += [sheet.name for sheet in sheets]
-        layouts = _data_layouts(_chosen_sheets(sheets, settings, log), finder, settings, log)
+        layouts = _data_layouts(_chosen_sheets(sheets, settings, log), finder, settings, log, run_table)
         before = len(parts)
         for layout in layouts:
             label = layout.sheet.label
@@ -211,7 +222,8 @@ def read_parts(sources: list[Source], settings: DataSettings, wanted: Wanted, lo
             if not len(rows.times):
                 log.warnings.append(f"Skipped {label}, which has no rows of data.")
                 continue
-            by_sheet = layout.sheet.name and (len(layouts) > 1 or settings.sheets)
+            is_known = layout.sheet.name in known_runs and source.name not in known_runs and not source.named
+            by_sheet = layout.sheet.name and (len(layouts) > 1 or settings.sheets or is_known)
             headers = {name: layout.headers[column] for name, column in layout.found.items() if name != DATE}
             parts.append(Part(rows, source, layout.sheet.name if by_sheet else source.name, headers))
         if layouts and len(parts) == before:
