@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from hybridfit import _core
-from hybridfit._errors import StudyError, suggestion
-from hybridfit._reading import Wanted
+from hybridfit._errors import DataError, StudyError, suggestion
+from hybridfit._reading import Dataset, Wanted, no_column
 from hybridfit._tables import Initial, Network, StudyTables
 from hybridfit.plugins import ClusteringSettings, default_registry
 
@@ -79,6 +79,18 @@ def wanted_by(process: Process, *, training: bool, constants: Iterable[str] = ()
         sigmas=tuple(in_sigmas),
         strict=training,
     )
+
+
+def require_starts(process: Process, dataset: Dataset) -> None:
+    """A state with no column and no [initial] entry is most often a header that the study does not name."""
+    for state in process["states"]:
+        name = state["name"]
+        if not (state["initial"] or state["fit"] or any(name in run.columns for run in dataset.runs)):
+            raise DataError(
+                f"Run '{dataset.runs[0].name}' has no start for the state '{name}', as the data has "
+                f"{no_column((name,), list(dataset.headers))} Name its column, as in [data] columns = "
+                f'{{ {name} = "HEADER" }}, or give it a value under [initial].'
+            )
 
 
 def plugins_for(process: Process, clustering: ClusteringSettings | None = None) -> "_core.Plugins":

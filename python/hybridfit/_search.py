@@ -132,8 +132,11 @@ class Search:
                 problem = self.problem(shape)
             except LimitError:
                 return math.inf
-            members = best_of_each_boot(self._campaign.finish(problem, str(shape)))
+            starts = self._campaign.finish(problem, str(shape))
             boots = range(1, len(problem.overview["boots"]) + 1)
+            members: dict[int, dict[str, Any]] = {}
+            for boot in boots:  # One at a time, so that a stuck boot counts with its error, not as a failure.
+                members |= best_of_each_boot(start for start in starts if start["boot"] == boot)
             train, valid = (
                 [error_of(members[boot], name) if boot in members else math.inf for boot in boots]
                 for name in ("train_error", "valid_error")

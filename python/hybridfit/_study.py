@@ -18,7 +18,15 @@ from hybridfit._files import StrPath, as_path
 from hybridfit._notices import warn
 from hybridfit._prediction import prediction_table
 from hybridfit._problem import Problem
-from hybridfit._process import Process, plugins_for, process_of, settings_of, wanted_by, with_run_constants
+from hybridfit._process import (
+    Process,
+    plugins_for,
+    process_of,
+    require_starts,
+    settings_of,
+    wanted_by,
+    with_run_constants,
+)
 from hybridfit._reading import Data, Dataset, read_runs
 from hybridfit._result import Result
 from hybridfit._study_file import overridden, read_toml, validated
@@ -110,7 +118,6 @@ class Study:
                     "A study with a [network] has no rates until it is trained. Train it, then predict."
                 )
             process, dataset = self._read(tables, data, training=False)
-            warn(dataset.warnings)
             settings = json.dumps(settings_of(tables))
             prediction = _core.simulate(json.dumps(process), dataset.runs, settings, plugins_for(process))
         warn(prediction["warnings"])
@@ -163,12 +170,13 @@ class Study:
             data=self._source(data),
             run_table=self._frames.get("run_table"),
         )
+        warn(dataset.warnings)  # they may explain an error that follows
+        require_starts(process, dataset)
         return with_run_constants(process, dataset.constants), dataset
 
     def _problem(self, tables: StudyTables, data: Data | None) -> Problem:
         with self._naming_the_file():
             process, dataset = self._read(tables, data, training=True)
-            warn(dataset.warnings)  # they may explain an error that follows
             problem = Problem(process, settings_of(tables), dataset, tables.clustering)
         warn(problem.overview["warnings"])
         return problem

@@ -51,3 +51,10 @@ def test_the_table_may_share_a_workbook_and_name_a_lone_sheet(tmp_path, decay_ru
     assert not result.warnings
     last = result.model.predict(plan).iloc[-1]
     assert (last["run"], last["y"]) == ("C", pytest.approx(np.exp(-0.6), rel=1e-3))
+
+
+def test_a_lone_value_midway_does_not_pass_silently_as_a_constant(decay_runs):
+    dosed = decay_runs.assign(warmth=np.where(decay_runs["time"] == 2, 1.0, np.nan))
+    with pytest.warns(hf.HybridFitWarning, match="'warmth' is read as a constant of the whole run"):
+        hf.Study(dosed, **DECAY).check()
+    assert not hf.Study(decay_runs.assign(warmth=1.0), **DECAY).check().warnings

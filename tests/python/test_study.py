@@ -151,3 +151,8 @@ def test_warnings_reach_the_caller_and_the_summary(growth_file):
         result = hf.Study.load(growth_file).train(ratio=1.0)
     assert [str(each.message) for each in caught] == result.summary["warnings"]
     assert {each.filename for each in caught} == {__file__}
+
+
+def test_a_state_under_another_header_is_told_how_to_name_it(decay_file, decay_runs):
+    with pytest.raises(hf.DataError, match=r"state 'y'.*'Titre'.*\[data\] columns.*\[initial\]"):
+        hf.Study.load(decay_file).check(data=decay_runs.rename(columns={"y": "Titre"}))

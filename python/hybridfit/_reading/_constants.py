@@ -3,7 +3,7 @@
 import numpy as np
 
 from hybridfit._errors import DataError
-from hybridfit._reading._dataset import Floats
+from hybridfit._reading._dataset import Floats, Log
 from hybridfit._reading._joining import Joined
 from hybridfit._reading._run_table import RunTable
 from hybridfit._reading._settings import Wanted
@@ -17,7 +17,21 @@ def _ranges(joined: Joined, name: str) -> tuple[Floats, Floats]:
     return np.fmin.reduceat(column, joined.starts), np.fmax.reduceat(column, joined.starts)
 
 
-def add_constants(joined: Joined, table: RunTable, wanted: Wanted) -> tuple[str, ...]:
+def _tell_of_constant_column(joined: Joined, name: str, log: Log) -> None:
+    """A single dose that the study forgot to declare also has one value in each run."""
+    filled = ~np.isnan(joined.columns[name])
+    at_an_end = filled[joined.starts] | filled[joined.starts + joined.sizes - 1]
+    lone = (np.add.reduceat(filled, joined.starts) == 1) & ~at_an_end
+    if lone.any():
+        log.warnings.append(
+            f"'{name}' is read as a constant of the whole run, though run '{joined.names[lone.argmax()]}' "
+            "has it on just one row, midway. If it acts only then, list it under [events] or [inputs]."
+        )
+    else:
+        log.notes.append(f"The column '{name}' is read as a constant of each run.")
+
+
+def add_constants(joined: Joined, table: RunTable, wanted: Wanted, log: Log) -> tuple[str, ...]:
     """Fills a column with each run's value, and returns the constants that were found."""
     listed = {
         name: np.array([table.rows.get(run, {}).get(name, np.nan) for run in joined.names])
@@ -60,6 +74,8 @@ def add_constants(joined: Joined, table: RunTable, wanted: Wanted) -> tuple[str,
         for run in np.flatnonzero(np.isnan(values))[:1]:
             place = f"the run table, {table.label}" if name in listed else "its rows"
             raise DataError(f"Run '{joined.names[run]}' has no value of '{name}'. Add one to {place}.")
+        if name not in listed:
+            _tell_of_constant_column(joined, name, log)
         joined.columns[name], joined.has[name] = values.repeat(joined.sizes), np.ones(len(values), bool)
         constants.append(name)
     return tuple(constants)

@@ -39,7 +39,7 @@ def read_runs(
     parts = read_parts(sources, settings, wanted, log, {*known_runs, *table.rows}, table.label)
     joined = join(parts, settings, wanted, log)
     table.warn_of_absent(joined.names, log)
-    constants = add_constants(joined, table, wanted)
+    constants = add_constants(joined, table, wanted, log)
     headers = list(dict.fromkeys(log.headers))
     _check_columns(joined, parts, headers, settings, wanted, log)
     _mark_test_runs(joined, settings)
