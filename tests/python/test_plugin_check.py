@@ -28,7 +28,7 @@ def test_standard_plugins_pass(plugin):
         (Interpolator("Mine", held), "declare has_slope=False"),
         (Interpolator("Mine", lambda t, v: straight(t, v + 0 * v[2])), "least_values allows: IndexError"),
         (Scaler("Mine", lambda v: lambda x: x / np.ptp(v)), "a constant input: .*infinity"),
-        (Activation("Mine", lambda x: np.sqrt(np.maximum(x + 30, 0) + (x + 30))), "slope at x = -30"),
+        (Activation("Mine", lambda x: np.where(x < -30, -1, 1) * np.sqrt(abs(x + 30))), "slope at x = -30"),
         (Activation("Mine", remembering([])), "but its trace"),
         (Clustering("Mine", lambda p, o, s: (p[:1], [p.std(axis=0).max()])), "duplicate|single point"),
         (Clustering("Mine", lambda p, o, s: (p[:1], 1 + np.random.default_rng().random(1))), "from a seed"),
