@@ -1,9 +1,9 @@
 """What Dask costs over using the same cores directly. HYBRIDFIT_CAMPAIGN_SECONDS sets the length."""
 
 import os
-import time
 
 import pytest
+from measuring import timed
 
 import hybridfit as hf
 from hybridfit._examples import write_example
@@ -12,13 +12,7 @@ WORKERS = 2
 SECONDS = float(os.environ.get("HYBRIDFIT_CAMPAIGN_SECONDS", "60"))
 
 
-def timed(work):
-    began = time.perf_counter()
-    result = work()
-    return result, time.perf_counter() - began
-
-
-def test_dask_costs_little_over_threads(benchmark, tmp_path):
+def test_dask_costs_little_over_threads(benchmark, tmp_path, figure):
     distributed = pytest.importorskip("distributed")
     settings = {"training": {"boots": 10, "steps": 10, "iterations": 20, "patience": 0, "threads": WORKERS}}
     study = hf.Study.load(write_example("mammalian", tmp_path), settings)
@@ -41,6 +35,6 @@ def test_dask_costs_little_over_threads(benchmark, tmp_path):
         )
 
     benchmark.extra_info |= {"direct_seconds": seconds, "ratio": dask_seconds / seconds}
-    print(f"\n{10 * starts} starts: {seconds:.1f} s directly, {dask_seconds:.1f} s on Dask")
+    figure(f"{10 * starts} starts: {seconds:.1f} s directly, {dask_seconds:.1f} s on Dask")
     assert spread.models.equals(direct.models)
     assert dask_seconds <= 1.15 * seconds

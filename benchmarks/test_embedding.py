@@ -16,10 +16,11 @@ SMALL_MODEL = {
 }
 
 
-def test_right_hand_side(benchmark, tmp_path):
+def test_right_hand_side(benchmark, tmp_path, figure):
     """The program makes about a million calls, so the table's milliseconds are nanoseconds a call."""
     study = hf.Study.load(write_example("microbial", tmp_path), SMALL_MODEL)
     study.train(boots=1, starts=1).model.save(tmp_path / "model.json")
     printed = benchmark.pedantic(subprocess.check_output, ([PROGRAM, tmp_path / "model.json"],), rounds=3)
     benchmark.extra_info["median_nanoseconds"] = nanoseconds = float(printed)
+    figure(f"{nanoseconds:.0f} ns")
     assert nanoseconds < 200

@@ -32,7 +32,8 @@ class Parser {
 
   Expr whole() {
     const Expr value = sum();
-    if (peek() != '\0' || !rest_.empty()) fail("an operator");
+    if (peek() == ',') fail("an operator (decimals are written with a point)");
+    if (!rest_.empty()) fail("an operator");
     return value;
   }
 

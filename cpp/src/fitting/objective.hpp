@@ -15,12 +15,13 @@ namespace hybridfit {
 /// The runs of a fit, as indices into all runs.
 struct Split {
   std::vector<int> train, valid;
+
   int twins = 0;  ///< copies of each training run with nudged starts, which share its weight
 };
 
 class Objective {
  public:
-  /// Sensitivity learning. `sigmas`, unless empty, replace those of the samples.
+  /// Sensitivity learning. `sigmas` replace those of the samples, for each output that has one above 0.
   Objective(const Dynamics& dynamics, const Unknowns& unknowns, const std::vector<Experiment>& runs,
             const Split& split, const Accuracy& accuracy, const Team* team,
             const std::vector<double>& sigmas = {});

@@ -30,7 +30,7 @@ TrajectoryBlock::TrajectoryBlock(const Dynamics& dynamics, std::vector<const Exp
   for (int l = 0; l < length(runs_); ++l)
     for (const Sample& sample : runs_[l]->samples.values)
       add_target(sample.time * outputs + sample.output, l, sample.value,
-                 sigmas.empty() ? sample.sigma : sigmas[sample.output]);
+                 sigmas.empty() || sigmas[sample.output] == 0 ? sample.sigma : sigmas[sample.output]);
   finish_targets();
 
   // Twins come in pairs with opposite nudges.

@@ -15,8 +15,8 @@ struct Accuracy {
 
 class TrajectoryBlock final : public Block {
  public:
-  /// `accuracy` is read at each evaluation. `sigmas`, unless empty, replace those of the samples, output by
-  /// output. A block whose trace is larger than `trace_bytes` simulates again when it is linearised.
+  /// `accuracy` is read at each evaluation. `sigmas` replace those of the samples, for each output that has
+  /// one above 0. A block whose trace is larger than `trace_bytes` simulates again when it is linearised.
   TrajectoryBlock(const Dynamics& dynamics, std::vector<const Experiment*> runs, std::vector<Role> roles,
                   const Accuracy& accuracy, const std::vector<double>& sigmas, std::size_t trace_bytes);
 

@@ -18,6 +18,25 @@ double gap(const Domain& domain, const Cluster& cluster, std::span<const double>
   return (point[input] - domain.means[input]) / domain.spreads[input] - cluster.centre[input];
 }
 
+/// Of points between two runs at the same stage. An experiment with a few levels of a factor leaves gaps
+/// between its runs, and those are no extrapolation.
+std::vector<double> distances_between_runs(const Domain& domain, const std::vector<Points>& runs,
+                                           Random& random) {
+  std::vector<double> distances;
+  for (int draw = 0; draw < 500; ++draw) {
+    const Points &first = runs[random.bits() % runs.size()], &second = runs[random.bits() % runs.size()];
+    if (first.empty() || second.empty()) continue;
+    const double stage = random.uniform(), share = random.uniform();
+    const auto at_stage = [&](const Points& run) {
+      return run[static_cast<std::size_t>(stage * (length(run) - 1) + 0.5)];
+    };
+    std::vector<double> point = at_stage(first);
+    for (int i = 0; const double other : at_stage(second)) point[i] = std::lerp(point[i], other, share), ++i;
+    distances.push_back(domain.nearest(point).first);
+  }
+  return distances;
+}
+
 void check_clusters(const std::vector<Cluster>& clusters, std::size_t inputs) {
   const auto usable = [&](const Cluster& cluster) {
     return cluster.centre.size() == inputs && cluster.width > 0 && std::isfinite(cluster.width) &&
@@ -83,8 +102,9 @@ Domain find_domain(const std::vector<Points>& runs, const Clustering& clustering
   for (const auto& point : points) distances.push_back(domain.nearest(point).first);
   // New runs lie further out than those that the clusters were made of, and the more so the fewer those are.
   const double margin = std::clamp(1 + 9.0 / length(runs), 1.2, 1.8);
-  domain.threshold =
-      threshold.value_or(std::exp(-std::max(square(margin) * quantile(distances, 0.99), 1e-6) / 2));
+  const double reach = std::max({square(margin) * quantile(distances, 0.99),
+                                 quantile(distances_between_runs(domain, runs, random), 0.99), 1e-6});
+  domain.threshold = threshold.value_or(std::exp(-std::min(reach / 2, 700.0)));
   return domain;
 }
 

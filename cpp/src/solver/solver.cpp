@@ -213,8 +213,7 @@ Lanes Solver::crossings() const {
       // on.
       const bool meant = before[l] < floor || (before[l] <= 0 && stepper_.first_slope(i)[l] < 0) ||
                          step_.length[l] < 1e3 * hair(clock_.now[l]);
-      if (after[l] < floor && !meant)
-        share[l] = std::min(share[l], std::clamp(before[l] / (before[l] - after[l]), 0.3, 0.8));
+      if (after[l] < floor && !meant) share[l] = 0.5;
     }
   }
   return share;

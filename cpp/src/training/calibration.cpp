@@ -47,7 +47,10 @@ Review::Review(const Ensemble& ensemble, const Evidence& evidence)
   };
   parallel_for((length(runs_) + kLanes - 1) / kLanes, 1, review_block, {});
   for (int run = 0; run < length(runs_); ++run) add_misses(run, unseen[run]);
-  dt_advice_ = advice_on_dt(ensemble.dynamics[0], data.members[0], stepping, runs_, nullptr);
+  // The sharp corner of fading is not the user's doing, and step control takes care of it.
+  const Dynamics unfaded(ensemble.equations, without_fading(ensemble.equations, data.structure),
+                         data.members[0]);
+  dt_advice_ = advice_on_dt(unfaded, data.members[0], stepping, runs_, nullptr);
 }
 
 void Review::add_misses(int run, const Consensus& unseen) {

@@ -175,6 +175,18 @@ std::vector<StateScale> state_scales(const Equations& equations, const Evidence&
   return scales;
 }
 
+std::vector<double> working_sigmas(const Equations& equations, const Evidence& evidence) {
+  const std::vector<Output>& outputs = equations.process.outputs;
+  Moments precision;
+  for (int o = 0; o < length(outputs); ++o)
+    if (!outputs[o].sigma.empty()) precision.add(std::log(evidence.sigmas[o] / evidence.spreads[o]));
+  std::vector<double> sigmas(outputs.size());
+  for (int o = 0; o < length(outputs) && equations.has_network(); ++o)
+    if (outputs[o].sigma.empty())
+      sigmas[o] = evidence.spreads[o] * std::clamp(std::exp(precision.mean), 0.03, 1.0);
+  return sigmas;
+}
+
 double guess_start(const Equations& equations, const Experiment& run, int state) {
   if (!std::isnan(run.course.start[state])) return run.course.start[state];
   const auto given = std::ranges::find(equations.initial, state, &InitialValue::state);

@@ -27,6 +27,11 @@ Process with_outputs(Process process, const std::vector<Run>& runs);
 std::vector<StateScale> state_scales(const Equations& equations, const Evidence& evidence,
                                      const std::vector<double>& peaks);
 
+/// Where only some outputs have a sigma, a network would neglect the others, whose default is their whole
+/// spread. So training takes those to be as precise, for their spread, as the given ones. 0 leaves a sigma as
+/// it is.
+std::vector<double> working_sigmas(const Equations& equations, const Evidence& evidence);
+
 /// A fitted start's first guess in one run: its starting sample, the study's start, its first later sample,
 /// or 1.
 double guess_start(const Equations& equations, const Experiment& run, int state);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "fitting/levenberg_marquardt.hpp"
-#include "training/problem.hpp"
+#include "training/boot_setup.hpp"
 
 namespace hybridfit {
 

@@ -17,7 +17,9 @@ bool sharpen(Objective& objective, Objective& reference, LevenbergMarquardt& opt
     const Eigen::ArrayXd gaps = (objective.residuals() - reference.residuals()).abs();
     const double gap = finite ? gaps.isFinite().select(gaps, 0).maxCoeff() : kInfinity;
     // Under 1 % of sigma, and well under the misfit, so that exact data gives exact parameters.
-    if (gap <= std::min(0.01, 0.3 * objective.errors(optimiser.costs()).train) || (!finite && changed))
+    const double least = objective.unknowns().weights > 0 ? 0.002 : 0;
+    if (gap <= std::clamp(0.3 * objective.errors(optimiser.costs()).train, least, 0.01) ||
+        (!finite && changed))
       return changed;
 
     if (gap > last_gap / 2 &&

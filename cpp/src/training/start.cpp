@@ -61,21 +61,29 @@ class StartTrainer {
     } else {
       warm_up();
     }
-    Objective runs = on_runs(dynamics_, with_twins(), accuracy_);
-    Objective reference = on_runs(dynamics_, with_twins(), problem_.final_accuracy());
+    Objective runs = on_runs(dynamics_, accuracy_);
+    Objective reference = on_runs(dynamics_, problem_.final_accuracy());
     keeper_.rescore(runs);
     descend(runs, &reference);
-    Objective as_predicted = on_runs(dynamics_, boot_.split, problem_.final_accuracy());
+    Objective as_predicted(dynamics_, unknowns_, problem_.evidence.runs, boot_.split,
+                           problem_.final_accuracy(), &team_);
     keeper_.rescore(as_predicted);
-    return outcome(as_predicted);
+    return outcome(unknowns_.weights > 0 ? runs : as_predicted);
   }
 
  private:
   Objective on_slopes(const Dynamics& dynamics) const {
     return {dynamics, unknowns_, problem_.pilot.comparisons, boot_.split, &team_};
   }
-  Objective on_runs(const Dynamics& dynamics, const Split& split, const Accuracy& accuracy) const {
-    return {dynamics, unknowns_, problem_.evidence.runs, split, accuracy, &team_};
+  Objective on_runs(const Dynamics& dynamics, const Accuracy& accuracy) const {
+    const Evidence& evidence = problem_.evidence;
+    return {dynamics,
+            unknowns_,
+            evidence.runs,
+            with_twins(),
+            accuracy,
+            &team_,
+            working_sigmas(problem_.equations, evidence)};
   }
   LevenbergMarquardt optimiser_for(Objective& objective) {
     return {objective, decay_, unknowns_.weights == 0, random_};
@@ -113,7 +121,7 @@ class StartTrainer {
   void warm_up() {
     const Dynamics unfaded(problem_.equations, without_fading(problem_.equations, problem_.structure),
                            boot_.blank);
-    Objective runs = on_runs(unfaded, with_twins(), accuracy_);
+    Objective runs = on_runs(unfaded, accuracy_);
     if (const long last = std::min(*settings_.iterations / 4, 10L); last > 0 && guess_.learns_from_slopes()) {
       Objective slopes = on_slopes(unfaded);
       LevenbergMarquardt optimiser = optimiser_for(slopes);

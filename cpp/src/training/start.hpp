@@ -2,7 +2,7 @@
 
 #include <atomic>
 
-#include "training/problem.hpp"
+#include "training/boot_setup.hpp"
 
 namespace hybridfit {
 
