@@ -168,3 +168,11 @@ def test_one_run_alone_varies_an_input():
     frame = fed_batch_samples().assign(pH=np.repeat([7, 7.5, 7.002, 7.003, 7.004, 7.005, 7.006, 7.007], 11))
     model = train_fed_batch(frame, {"inputs": ["S", "T", "pH"]}).model
     assert nrmse(model, fed_batch(4, 1).assign(pH=7.4), "XSP") < SENSIBLE
+
+
+def test_differential_learning_skips_points_where_an_input_is_not_finite():
+    times = np.arange(8.0)
+    frame = joined(run_of(f"R{k}", time=times, y=np.maximum(k - times, 0)) for k in (4, 5, 6))
+    network = {"inputs": ["log(y)"], "outputs": ["r"], "hidden_units": 1}
+    result = train(frame, network=network, states={"y": "r"}, training={"learning": "differential"})
+    assert result.models["train_error"].max() < 0.05

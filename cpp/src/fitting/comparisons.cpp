@@ -26,7 +26,12 @@ class ComparisonFinder {
  public:
   ComparisonFinder(const Dynamics& dynamics, const Member& member, const Experiment& run,
                    const Plugins& plugins)
-      : equations_(dynamics.equations), member_(member), run_(run), course_(run.course), solver_(dynamics) {
+      : equations_(dynamics.equations),
+        member_(member),
+        run_(run),
+        course_(run.course),
+        solver_(dynamics),
+        network_inputs_(equations_.graph, equations_.expressions.network_inputs, equations_.layout.size) {
     for (int i = 0; i < equations_.state_count(); ++i) {
       std::vector<double> cuts;
       for (const Firing& firing : run.course.firings)
@@ -45,7 +50,7 @@ class ComparisonFinder {
     }
   }
 
-  Comparisons find() const {
+  Comparisons find() {
     Comparisons found;
     const std::vector<double>& times = run_.samples.times;
     for (int k = 1; k < length(times) && equations_.state_count() > 0; ++k)
@@ -62,8 +67,16 @@ class ComparisonFinder {
   }
 
  private:
-  static bool known(const Comparison& comparison) {
-    return std::ranges::none_of(comparison.variables, [](double value) { return std::isnan(value); });
+  /// Whether all states are known there, and the network's inputs are finite, as log(S) is not at a sample of
+  /// 0.
+  bool known(const Comparison& comparison) {
+    const auto finite = [](const std::vector<double>& values) {
+      return std::ranges::all_of(values, [](double value) { return std::isfinite(value); });
+    };
+    std::vector<double> variables = comparison.variables;
+    variables.resize(equations_.layout.parameters);
+    variables.insert(variables.end(), member_.parameters.begin(), member_.parameters.end());
+    return finite(variables) && finite(network_inputs_(variables));
   }
 
   /// The samples at a time, before or after its events. NaN where they do not tell.
@@ -108,7 +121,7 @@ class ComparisonFinder {
   }
 
   /// Until the slopes' spread is known, a target's sigma is the time between its samples.
-  void add_balances(double from, double to, std::vector<Comparison>& found) const {
+  void add_balances(double from, double to, std::vector<Comparison>& found) {
     Comparison comparison{variables(from, to), {}};
     if (!known(comparison)) return;
     for (int i = 0; i < length(curves_); ++i) {
@@ -125,6 +138,7 @@ class ComparisonFinder {
   const Experiment& run_;
   Course course_;  ///< a copy, to be started at any time
   Solver solver_;
+  Formula network_inputs_;
   std::vector<std::vector<Stretch>> curves_;
 };
 

@@ -10,18 +10,23 @@
 namespace hybridfit {
 namespace {
 
-/// The binomial coefficient, or `cap` if that is smaller.
-long choices(int runs, int chosen, long cap) {
-  double count = 1;
-  for (int k = 1; k <= std::min(chosen, runs - chosen) && count < static_cast<double>(cap); ++k)
-    count = count * (runs - k + 1) / k;
-  return std::lround(std::min(count, static_cast<double>(cap)));
+int validation_count(int runs, double ratio) {
+  return std::max(static_cast<int>((1 - ratio) * runs + 1e-9), 1);
+}
+
+/// Where every run is validated, it is the one training run that is drawn.
+int drawn_count(int runs, double ratio) {
+  return validation_count(runs, ratio) == runs ? 1 : validation_count(runs, ratio);
 }
 
 }  // namespace
 
-int validation_count(int runs, double ratio) {
-  return std::max(static_cast<int>((1 - ratio) * runs + 1e-9), 1);
+long boot_count(int runs, double ratio, long wanted) {
+  const int drawn = drawn_count(runs, ratio);
+  const double cap = std::min(static_cast<double>(wanted), 1e15);
+  double count = 1;
+  for (int k = 1; k <= std::min(drawn, runs - drawn) && count < cap; ++k) count = count * (runs - k + 1) / k;
+  return std::lround(std::min(count, cap));
 }
 
 Split all_runs(int runs) {
@@ -32,9 +37,8 @@ Split all_runs(int runs) {
 
 std::vector<Split> draw_boots(int runs, double ratio, long wanted, std::uint64_t seed) {
   const Split all = all_runs(runs);
-  // Where every run is validated, it is the one training run that is drawn.
   const bool draws_training_run = validation_count(runs, ratio) == runs;
-  const int drawn = draws_training_run ? 1 : validation_count(runs, ratio);
+  const int drawn = drawn_count(runs, ratio);
 
   Random random{seed};
   std::vector<int> uses(runs), order = all.train;
@@ -42,7 +46,7 @@ std::vector<Split> draw_boots(int runs, double ratio, long wanted, std::uint64_t
   std::set<std::vector<int>> seen;
   std::vector<Split> boots;
   double jitter = 1;
-  for (const long count = choices(runs, drawn, wanted); length(boots) < count;) {
+  for (const long count = boot_count(runs, ratio, wanted); length(boots) < count;) {
     // The least used runs, with ties broken at random; and ever more at random while that only gives known
     // splits.
     for (int run = 0; run < runs; ++run) keys[run] = uses[run] + jitter * random.uniform();

@@ -75,17 +75,16 @@ Problem::Problem(const Process& process, const std::vector<Run>& runs, const Set
       with_defaults(given, count, weight_count(structure.layer_sizes), overview.samples);
   check_settings(chosen);
 
-  boots = equations.has_network()
-              ? draw_boots(count, *chosen.ratio, std::min(*chosen.boots, limits::members + 1), chosen.seed)
-              : std::vector{all_runs(count)};
-  chosen.boots = length(boots);
+  chosen.boots = boot_count(count, *chosen.ratio, *chosen.boots);
   const double starts = static_cast<double>(*chosen.boots) * static_cast<double>(*chosen.starts);
+  check_limit(starts, limits::starts, "starts in all (boots times starts)");
+  check_limit(static_cast<double>(*chosen.boots), limits::members, "boots");
+  boots = equations.has_network() ? draw_boots(count, *chosen.ratio, *chosen.boots, chosen.seed)
+                                  : std::vector{all_runs(count)};
   overview.unknowns = static_cast<long>(weight_count(structure.layer_sizes) + process.parameters.size() +
                                         boots[0].train.size() * equations.fitted_states.size());
   overview.budget = chosen.steps * *chosen.iterations *
                     (chosen.learning == Learning::differential && chosen.auto_transition ? 2 : 1);
-  check_limit(starts, limits::starts, "starts in all (boots times starts)");
-  check_limit(length(boots), limits::members, "boots");
   check_limit(static_cast<double>(overview.unknowns), limits::weights,
               "weights, parameters and fitted starting values");
   check_limit(starts * 2 * static_cast<double>(chosen.best_models * overview.unknowns), limits::kept_weights,
