@@ -89,8 +89,11 @@ std::vector<Band> Review::bands() const {
         scores[o].push_back(std::abs(error) / band.half_width(miss.sigma, miss.variance));
     all_scores.insert(all_scores.end(), scores[o].begin(), scores[o].end());
   }
-  const auto factor = [](const std::vector<double>& of) {
-    return quantile(of, kCoverage * (1 + 1.0 / std::max(length(of), 1)));
+  // An unseen run is scored on one or two members, whose errors are larger than those of many taken together.
+  const double averaging = held_out ? std::min((length(ensemble_.data.members) - 1) / 8.0, 1.0) : 0;
+  const double coverage = kCoverage - 0.05 * averaging;
+  const auto factor = [&](const std::vector<double>& of) {
+    return quantile(of, coverage * (1 + 1.0 / std::max(length(of), 1)));
   };
   for (int o = 0; o < length(bands); ++o) {
     // A quantile of few scores is noisy, so it leans on that of all outputs.
