@@ -63,6 +63,8 @@ class Block {
 
   const std::vector<Role>& roles() const { return roles_; }
   bool trains() const { return any(train_); }
+  /// They come first.
+  int training_lanes() const { return static_cast<int>(train_.sum()); }
   /// The number of samples in the training runs and in the validation runs.
   const Costs& counts() const { return counts_; }
   const LaneBuffer& residuals() const { return residuals_; }

@@ -2,6 +2,7 @@
 
 #include <Eigen/Cholesky>
 #include <algorithm>
+#include <cstring>
 #include <deque>
 
 #include "support/random.hpp"
@@ -23,9 +24,10 @@ class Share final : public RowSink {
         curvature(columns_, columns_) {}
 
   /// With `fold`, all rows are added up in `slots` lane vectors; otherwise that many are multiplied out at a
-  /// time.
-  void begin(int slots, bool fold, std::uint64_t seed) {
+  /// time. Only the first `lanes` hold training runs.
+  void begin(int slots, int lanes, bool fold, std::uint64_t seed) {
     slots_ = slots;
+    lanes_ = lanes;
     fold_ = fold;
     used_ = 0;
     random_ = {seed};
@@ -67,10 +69,15 @@ class Share final : public RowSink {
   }
 
   [[gnu::noinline]] void multiply_out() {
-    const Eigen::Map<Matrix<Real>> rows(buffer_.data()->data(), slots_ * kLanes, columns_);
-    if (used_ > 0)
+    Eigen::Map<Matrix<Real>> rows(buffer_.data()->data(), slots_ * kLanes, columns_);
+    const int filled = std::min(used_, slots_);
+    // Close the gaps of the idle lanes. Each copy's tail is overwritten by the next.
+    for (int c = 0; c < columns_ && lanes_ < kLanes; ++c)
+      for (int slot = 1; slot < filled; ++slot)
+        std::memmove(&rows(slot * lanes_, c), &rows(slot * kLanes, c), sizeof(Row));
+    if (filled > 0)
       curvature.template selfadjointView<Eigen::Lower>().rankUpdate(
-          rows.topRows(std::min(used_, slots_) * kLanes).transpose());
+          rows.topRows(filled * lanes_).transpose());
     used_ = 0;
   }
 
@@ -84,7 +91,7 @@ class Share final : public RowSink {
   };
 
   int shared_, fitted_, columns_;
-  int slots_ = 0, used_ = 0;
+  int slots_ = 0, lanes_ = 0, used_ = 0;
   bool fold_ = false;
   Random random_{};
   std::vector<Row> buffer_;
@@ -119,7 +126,7 @@ class Sums final : public NormalEquations {
 
     share.begin(fold ? static_cast<int>(std::ceil(kept_share_ * block.rows()))
                      : std::min(block.rows(), std::max(96, block.widest_group())),
-                fold, seed);
+                block.training_lanes(), fold, seed);
     block.linearise(point, workspace, share);
 
     share.multiply_out();
