@@ -19,6 +19,8 @@ class Reading(Table):
     """The inputs of the process that are run constants."""
     run_table: dict[str, dict[str, float]] = Field(default={})
     """The run table of the training, by run and name."""
+    interpolators: dict[str, tuple[float, ...]] = Field(default={})
+    """How each interpolator behaved in training, to notice another one under its name."""
 
     @classmethod
     def after(cls, settings: DataSettings, dataset: Dataset) -> Self:
