@@ -4,8 +4,6 @@ import os
 from importlib import import_module
 from importlib.util import find_spec
 
-from hybridfit._errors import HybridFitError
-
 _VARIANTS = ["avx512", "avx2", "baseline"]  # fastest first
 
 
@@ -16,16 +14,20 @@ def _is_built(variant: str) -> bool:
 def _choose_variant() -> str:
     if _is_built("native"):  # made for this very machine, and never beside another
         return "native"
-    ceiling = os.environ.get("HYBRIDFIT_VARIANT") or _VARIANTS[0]
+    asked = os.environ.get("HYBRIDFIT_VARIANT", "")
+    ceiling = asked.strip().lower() or _VARIANTS[0]
     if ceiling not in _VARIANTS:
-        raise HybridFitError(f"HYBRIDFIT_VARIANT is '{ceiling}', but must be one of {', '.join(_VARIANTS)}.")
+        raise ImportError(
+            f"HYBRIDFIT_VARIANT is '{asked}', but must be one of {', '.join(_VARIANTS)}.", name=__name__
+        )
     best = import_module("hybridfit._cpu").best
     allowed = _VARIANTS[max(_VARIANTS.index(best), _VARIANTS.index(ceiling)) :]
     for variant in filter(_is_built, allowed):
         return variant
-    raise HybridFitError(
+    raise ImportError(
         f"This hybridfit was built without the variant {' or '.join(allowed)}. "
-        "Install it again with no HYBRIDFIT_VARIANT."
+        "Install it again with no HYBRIDFIT_VARIANT.",
+        name=__name__,
     )
 
 

@@ -44,6 +44,8 @@ print(_core.variant, _core.evaluate("tanh(x)", [0.5])[0][0])
 
 def python(*words, variant="", emulator=()):
     variables = {**os.environ, "HYBRIDFIT_VARIANT": variant}
+    if emulator:  # it names a kernel for the real CPU, which NumPy would then run on the emulated one
+        variables.pop("OPENBLAS_CORETYPE", None)
     return subprocess.run([*emulator, sys.executable, "-c", *words], env=variables, capture_output=True)
 
 
@@ -75,6 +77,12 @@ def test_an_older_cpu_gets_what_it_can_run(cpu, expected):
     assert float(value) == pytest.approx(0.46211715726000974, rel=1e-14)
 
 
-def test_an_unknown_variant_is_refused():
-    done = python(CORE_ALONE, *hf.__path__, variant="sse9")
+def test_a_variant_may_be_named_in_any_letter_case():
+    assert python(CORE_ALONE, *hf.__path__, variant="BaseLine").stdout.startswith(b"baseline ")
+
+
+def test_an_unknown_variant_is_refused_in_one_message():
+    done = python("from hybridfit_cli import main; main()", "--version", variant="sse9")
+    assert done.returncode == 2
+    assert b"Traceback" not in done.stderr
     assert b"HYBRIDFIT_VARIANT is 'sse9', but must be one of" in done.stderr
