@@ -8,9 +8,11 @@ project(hybridfit VERSION ${version} LANGUAGES CXX)
 option(HYBRIDFIT_OPENMP "Train on several threads, if the compiler has OpenMP" ON)
 option(HYBRIDFIT_WERROR "Treat compiler warnings as errors" OFF)
 option(HYBRIDFIT_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
-option(HYBRIDFIT_TESTS "Build the C++ tests, which need doctest" OFF)
+option(HYBRIDFIT_TESTS "Build the C++ tests, which need Boost's headers" OFF)
 set(HYBRIDFIT_VARIANT "" CACHE STRING "Build for one instruction set only: baseline, avx2, avx512 or native")
-set(HYBRIDFIT_FALLBACK_PATH "" CACHE PATH "Where to look for Eigen and nlohmann-json if the system lacks them")
+set(HYBRIDFIT_FALLBACK_PATH "" CACHE PATH "Where to look for Eigen, nlohmann-json and Boost if the system lacks them")
+
+string(TOLOWER "${HYBRIDFIT_VARIANT}" HYBRIDFIT_VARIANT)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES AND CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)

@@ -29,6 +29,7 @@ def run(environment, tmp_path):
     path = [part for part in os.get_exec_path() if not Path(part).is_relative_to(ROOT)]
     variables = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
     variables["PATH"] = os.pathsep.join(path)
+    variables["PYTHON"] = "/usr/bin/python3"  # for ./install: Debian's own, which pip may not change
 
     def run(program, *words):
         command = [environment / "bin" / program, *words]
@@ -96,12 +97,17 @@ def test_a_model_outlives_the_example_plugins(install, run, wheel, tmp_path):
     assert run("hybridfit", "predict", "others/model.json", "new_runs.csv") == before
 
 
-def test_the_demo_runs_from_a_git_url_with_one_variant_and_no_openmp(install, run, tmp_path):
-    options = ["HYBRIDFIT_VARIANT=baseline", "HYBRIDFIT_OPENMP=OFF"]
-    install(f"git+{ROOT.as_uri()}", *(f"--config-settings=cmake.define.{each}" for each in options))
-    assert "(baseline)" in run("hybridfit", "--version")
-    assert run("python", "-c", "from hybridfit import _core; print(_core.usable_threads())") == "1\n"
-    run("hybridfit", "demo")
+def test_the_readmes_command_with_debians_python_one_variant_and_no_openmp(run, tmp_path):
+    subprocess.run(["git", "clone", "--quiet", ROOT, tmp_path / "clone"], check=True)
+    # The other builds test the optimised code.
+    options = ["HYBRIDFIT_VARIANT=Baseline", "HYBRIDFIT_OPENMP=OFF", "CMAKE_CXX_FLAGS_RELEASE=-Og -DNDEBUG"]
+    run(tmp_path / "clone/install", *(f"--config-settings=cmake.define.{each}" for each in options))
+    programs = tmp_path / "clone/.venv/bin"
+    assert "(baseline)" in run(programs / "hybridfit", "--version")
+    assert (
+        run(programs / "python", "-c", "from hybridfit import _core; print(_core.usable_threads())") == "1\n"
+    )
+    run(programs / "hybridfit", "demo")
     assert (tmp_path / "demo/results/model.json").stat().st_size > 0
 
 

@@ -1,4 +1,6 @@
-find_package(doctest REQUIRED)
+# The suffix is that of the Python package which carries Boost. Its headers are enough.
+find_path(HYBRIDFIT_BOOST_DIR boost/test/included/unit_test.hpp PATHS ${HYBRIDFIT_FALLBACK_PATH}
+          PATH_SUFFIXES cmeel.prefix/include REQUIRED)
 
 add_library(test_support INTERFACE)
 target_include_directories(test_support INTERFACE ${PROJECT_SOURCE_DIR}/cpp/examples)
@@ -9,7 +11,9 @@ target_compile_options(test_support INTERFACE $<$<NOT:$<CXX_COMPILER_ID:MSVC>>:-
 
 file(GLOB test_sources CONFIGURE_DEPENDS test_*.cpp)
 add_executable(tests main.cpp allocations.cpp ${test_sources})
-target_link_libraries(tests PRIVATE test_support doctest::doctest)
+target_link_libraries(tests PRIVATE test_support)
+target_include_directories(tests SYSTEM PRIVATE ${HYBRIDFIT_BOOST_DIR})
+target_compile_definitions(tests PRIVATE BOOST_ALL_NO_LIB)
 set_target_properties(tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 set_source_files_properties(main.cpp allocations.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 if(CMAKE_SYSTEM_NAME STREQUAL Linux)

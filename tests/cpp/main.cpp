@@ -1,2 +1,2 @@
-#define DOCTEST_CONFIG_IMPLEMENT_WITH_MAIN
-#include <doctest/doctest.h>
+#define BOOST_TEST_MODULE hybridfit
+#include <boost/test/included/unit_test.hpp>

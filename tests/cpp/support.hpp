@@ -1,6 +1,6 @@
 #pragma once
 
-#include <doctest/doctest.h>
+#include <boost/test/unit_test.hpp>
 
 #include "plugins.hpp"
 #include "stored.hpp"
@@ -10,9 +10,25 @@ namespace hf = hybridfit;
 using Names = std::vector<std::string>;
 using Numbers = std::vector<double>;
 
-/// Within `tolerance` times (1 + the value).
-inline doctest::Approx near(double value, double tolerance) {
-  return doctest::Approx(value).epsilon(tolerance);
+struct Near {
+  double value, tolerance;
+
+  friend bool operator==(double found, const Near& near) {
+    return std::abs(found - near.value) <= near.tolerance * (1 + std::abs(near.value));
+  }
+  friend std::ostream& operator<<(std::ostream& stream, const Near& near) {
+    return stream << near.value << " within " << near.tolerance;
+  }
+};
+
+/// Equal to all that is within `tolerance` times (1 + the value).
+inline Near near(double value, double tolerance) { return {value, tolerance}; }
+
+/// Whether an exception's message holds the words.
+inline auto says(const std::string& words) {
+  return [words](const std::exception& error) {
+    return std::string(error.what()).find(words) != std::string::npos;
+  };
 }
 
 /// The stored model file, with the first `from` replaced.

@@ -67,7 +67,7 @@ hf::Prediction simulate_rate(const std::string& rate) {
 
 }  // namespace
 
-TEST_CASE("fuzzing the model file") {
+BOOST_AUTO_TEST_CASE(fuzzing_the_model_file) {
   Names whole;
   std::istringstream file(stored::model().to_json());
   for (std::string line; std::getline(file, line);) whole.push_back(line);
@@ -86,11 +86,11 @@ TEST_CASE("fuzzing the model file") {
       ++refused;
     }
   }
-  CHECK(loaded > 50);
-  CHECK(refused > 50);
+  BOOST_TEST(loaded > 50);
+  BOOST_TEST(refused > 50);
 }
 
-TEST_CASE("fuzzing the expression parser") {
+BOOST_AUTO_TEST_CASE(fuzzing_the_expression_parser) {
   std::mt19937 random(3);
   int accepted = 0, refused = 0;
   for (int trial = 0; trial < 1500; ++trial) {
@@ -100,7 +100,7 @@ TEST_CASE("fuzzing the expression parser") {
       text.replace(at, length,
                    one_of(random, {"", "(", ")", ",", "e", ".", "<=", "der(", "\xff", {'\0'}, "\n"}));
     }
-    CAPTURE(text);
+    BOOST_TEST_INFO_SCOPE(text);
     try {
       simulate_rate(text);
       ++accepted;
@@ -108,15 +108,15 @@ TEST_CASE("fuzzing the expression parser") {
       ++refused;
     }
   }
-  CHECK(accepted > 100);
-  CHECK(refused > 100);
+  BOOST_TEST(accepted > 100);
+  BOOST_TEST(refused > 100);
 }
 
-TEST_CASE("huge expressions are refused before they exhaust the stack") {
+BOOST_AUTO_TEST_CASE(huge_expressions_are_refused_before_they_exhaust_the_stack) {
   for (const std::string piece : {"(", "-", "y^", "exp("}) {
     std::string text;
     for (int i = 0; i < 4000; ++i) text += piece;
-    CHECK_THROWS_AS(simulate_rate(text + "y"), hf::LimitError);
+    BOOST_CHECK_THROW(simulate_rate(text + "y"), hf::LimitError);
   }
-  CHECK_THROWS_AS(simulate_rate(std::string(hf::limits::expression_length + 1, '1')), hf::LimitError);
+  BOOST_CHECK_THROW(simulate_rate(std::string(hf::limits::expression_length + 1, '1')), hf::LimitError);
 }

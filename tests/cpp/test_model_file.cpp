@@ -1,23 +1,23 @@
 #include "support.hpp"
 
-TEST_CASE("a file of format version 1 gives its stored predictions") {
+BOOST_AUTO_TEST_CASE(a_file_of_format_version_1_gives_its_stored_predictions) {
   const std::vector<hf::Run> runs = stored::runs(), expected = stored::runs("predictions.csv");
-  REQUIRE(runs.size() == 2);
+  BOOST_TEST_REQUIRE(runs.size() == 2);
   for (std::size_t run = 0; run < runs.size(); ++run)
     for (const hf::Column& column : stored::model().predict({runs[run]}, example::plugins()).columns)
       for (std::size_t row = 0; row < column.values.size(); ++row)
-        CHECK(column.values[row] == near(expected[run].columns.at(column.name)[row], 1e-5));
+        BOOST_TEST(column.values[row] == near(expected[run].columns.at(column.name)[row], 1e-5));
 }
 
-TEST_CASE("writing and reading a model loses nothing") {
+BOOST_AUTO_TEST_CASE(writing_and_reading_a_model_loses_nothing) {
   const hf::Model copy = hf::Model::from_json(stored::model().to_json());
-  CHECK(copy.members()[1].weights == stored::model().members()[1].weights);
-  CHECK(copy.to_json() == stored::model().to_json());
+  BOOST_TEST(copy.members()[1].weights == stored::model().members()[1].weights);
+  BOOST_TEST(copy.to_json() == stored::model().to_json());
 }
 
-TEST_CASE("a file that cannot be used is refused with the reason") {
+BOOST_AUTO_TEST_CASE(a_file_that_cannot_be_used_is_refused_with_the_reason) {
   const auto refused = [](const std::string& text, const char* reason) {
-    CHECK_THROWS_WITH_AS(hf::Model::from_json(text), doctest::Contains(reason), hf::ModelError);
+    BOOST_CHECK_EXCEPTION(hf::Model::from_json(text), hf::ModelError, says(reason));
   };
   refused(edited("\"version\": 1", "\"version\": 2"), "Upgrade hybridfit");
   refused(edited("\"version\": 1", "\"version\": \"1\""), "version");
@@ -31,6 +31,6 @@ TEST_CASE("a file that cannot be used is refused with the reason") {
   refused(edited("\"hidden_units\": 3", "\"hidden_units\": 4"), "damaged");
   refused(edited("\"hidden_units\": 3", "\"hidden_units\": 2000000000"), "limit");
   refused(edited("mu * X", "mu * Z"), "'Z' is not defined");
-  CHECK_THROWS_WITH_AS(hf::Model::load("absent.json"), doctest::Contains("absent.json"), hf::ModelError);
-  CHECK_THROWS_AS(hf::Model::load(stored::kFolder), hf::ModelError);
+  BOOST_CHECK_EXCEPTION(hf::Model::load("absent.json"), hf::ModelError, says("absent.json"));
+  BOOST_CHECK_THROW(hf::Model::load(stored::kFolder), hf::ModelError);
 }

@@ -3,19 +3,19 @@
 #include "allocations.hpp"
 #include "support.hpp"
 
-TEST_CASE("a simulator agrees with predict") {
+BOOST_AUTO_TEST_CASE(a_simulator_agrees_with_predict) {
   for (const hf::Run& run : stored::runs()) {
     const hf::Prediction prediction = stored::model().predict({run}, example::plugins());
     for (const auto& [name, values] : stored::replay(run)) {
       const auto column = std::ranges::find(prediction.columns, name, &hf::Column::name);
       for (std::size_t row = 0; row < values.size(); ++row)
-        CHECK(values[row] ==
-              near(name == "in_domain" ? prediction.in_domain[row] : column->values[row], 1e-10));
+        BOOST_TEST(values[row] ==
+                   near(name == "in_domain" ? prediction.in_domain[row] : column->values[row], 1e-10));
     }
   }
 }
 
-TEST_CASE("a simulator reports the mean of its members, and can start again") {
+BOOST_AUTO_TEST_CASE(a_simulator_reports_the_mean_of_its_members_and_can_start_again) {
   const hf::Model& model = stored::model();
   hf::Simulator simulator(model, 0, model.typical_states(), model.typical_inputs());
   Numbers mean(4), first(4), second(4), again(4);
@@ -23,16 +23,16 @@ TEST_CASE("a simulator reports the mean of its members, and can start again") {
   simulator.states(mean);
   simulator.member_states(0, first);
   simulator.member_states(1, second);
-  CHECK(first[0] != second[0]);
-  CHECK(mean[0] == near((first[0] + second[0]) / 2, 1e-14));
+  BOOST_TEST(first[0] != second[0]);
+  BOOST_TEST(mean[0] == near((first[0] + second[0]) / 2, 1e-14));
 
   simulator.reset(0, model.typical_states());
   simulator.advance_to(5);
   simulator.states(again);
-  CHECK(again == mean);
+  BOOST_TEST(again == mean);
 }
 
-TEST_CASE("inputs follow their slopes") {
+BOOST_AUTO_TEST_CASE(inputs_follow_their_slopes) {
   // With V' = der(fed) + T, the volume is a polynomial of the time.
   const hf::Model model =
       hf::Model::from_json(edited("\"rate\": \"der(fed)\"", "\"rate\": \"der(fed) + T\""));
@@ -41,33 +41,33 @@ TEST_CASE("inputs follow their slopes") {
   simulator.advance_to(3);
   Numbers states(4);
   simulator.states(states);
-  CHECK(states[3] == near(1 + 30.01 * 2 + 2.004 * 2 * 2 / 2, 1e-12));
+  BOOST_TEST(states[3] == near(1 + 30.01 * 2 + 2.004 * 2 * 2 / 2, 1e-12));
 }
 
-TEST_CASE("a simulator refuses what it cannot do") {
+BOOST_AUTO_TEST_CASE(a_simulator_refuses_what_it_cannot_do) {
   const hf::Model& model = stored::model();
-  CHECK_THROWS_AS(hf::Simulator(model, 0, Numbers{1, 1}, model.typical_inputs()), hf::Error);
-  CHECK_THROWS_AS(hf::Simulator(model, 0, Numbers{1, NAN, 1, 1}, model.typical_inputs()), hf::Error);
+  BOOST_CHECK_THROW(hf::Simulator(model, 0, Numbers{1, 1}, model.typical_inputs()), hf::Error);
+  BOOST_CHECK_THROW(hf::Simulator(model, 0, Numbers{1, NAN, 1, 1}, model.typical_inputs()), hf::Error);
   hf::Simulator simulator(model, 2, model.typical_states(), model.typical_inputs());
-  CHECK_THROWS_WITH_AS(simulator.advance_to(1), doctest::Contains("from time 2 to 1"), hf::Error);
-  CHECK_THROWS_AS(simulator.advance_to(NAN), hf::Error);
-  CHECK_THROWS_AS(simulator.set_inputs(Numbers{30, INFINITY, 0}), hf::Error);
-  CHECK_THROWS_AS(simulator.set_inputs(Numbers{30, 0, 0}, Numbers{1}), hf::Error);
-  CHECK_THROWS_AS(simulator.fire(2, 1), hf::Error);
-  CHECK_THROWS_AS(simulator.diverged(2), hf::Error);
-  CHECK(simulator.time() == 2);
+  BOOST_CHECK_EXCEPTION(simulator.advance_to(1), hf::Error, says("from time 2 to 1"));
+  BOOST_CHECK_THROW(simulator.advance_to(NAN), hf::Error);
+  BOOST_CHECK_THROW(simulator.set_inputs(Numbers{30, INFINITY, 0}), hf::Error);
+  BOOST_CHECK_THROW(simulator.set_inputs(Numbers{30, 0, 0}, Numbers{1}), hf::Error);
+  BOOST_CHECK_THROW(simulator.fire(2, 1), hf::Error);
+  BOOST_CHECK_THROW(simulator.diverged(2), hf::Error);
+  BOOST_TEST(simulator.time() == 2);
 }
 
-TEST_CASE("a simulator says when every member has diverged") {
+BOOST_AUTO_TEST_CASE(a_simulator_says_when_every_member_has_diverged) {
   hf::Simulator simulator(stored::model(), 0, Numbers{1, 5, 0, 1}, stored::model().typical_inputs());
   simulator.fire(0, 1);  // the sample takes the whole volume, by which the balances divide
-  CHECK_THROWS_AS(simulator.advance_to(2), hf::TrainingError);
-  CHECK(simulator.diverged(0));
+  BOOST_CHECK_THROW(simulator.advance_to(2), hf::TrainingError);
+  BOOST_TEST(simulator.diverged(0));
   simulator.reset(0, Numbers{1, 5, 0, 1});
-  CHECK_FALSE(simulator.diverged(0));
+  BOOST_TEST(!simulator.diverged(0));
 }
 
-TEST_CASE("evaluating and simulating allocate nothing") {
+BOOST_AUTO_TEST_CASE(evaluating_and_simulating_allocate_nothing) {
   for (const char* integrator : {"\"automatic\"", "\"implicit\""}) {
     const long at_first = allocations();
     const hf::Model model = hf::Model::from_json(edited("\"automatic\"", integrator));
@@ -76,7 +76,7 @@ TEST_CASE("evaluating and simulating allocate nothing") {
     hf::Evaluator evaluator(model);
     hf::Simulator simulator(model, 0, start, inputs);
     const long before = allocations();
-    REQUIRE(before > at_first);  // the counter works
+    BOOST_TEST_REQUIRE(before > at_first);  // the counter works
 
     evaluator.derivatives(0, states, inputs, results);
     evaluator.jacobian(0, states, inputs, jacobian);
@@ -95,11 +95,11 @@ TEST_CASE("evaluating and simulating allocate nothing") {
     simulator.member_states(1, results);
     simulator.reset(0, start);
     const long made = allocations() - before;
-    CHECK(made == 0);
+    BOOST_TEST(made == 0);
   }
 }
 
-TEST_CASE("threads share a model") {
+BOOST_AUTO_TEST_CASE(threads_share_a_model) {
   const hf::Run run = stored::runs()[0];
   const auto work = [&] {
     stored::Columns table = stored::replay(run);
@@ -109,5 +109,5 @@ TEST_CASE("threads share a model") {
   const stored::Columns alone = work();
   std::vector<std::future<stored::Columns>> results;
   for (int thread = 0; thread < 8; ++thread) results.push_back(std::async(std::launch::async, work));
-  for (auto& result : results) CHECK(result.get() == alone);
+  for (auto& result : results) BOOST_CHECK(result.get() == alone);
 }

@@ -16,7 +16,7 @@ hf::Trainer network_trainer(const hf::Plugins& plugins, hf::Learning learning = 
 
 }  // namespace
 
-TEST_CASE("training finds a parameter") {
+BOOST_AUTO_TEST_CASE(training_finds_a_parameter) {
   hf::Process process;
   process.parameters = {{.name = "k", .start = 0.5, .min = 0}};
   process.states = {{"y", "-k * y"}};
@@ -26,31 +26,31 @@ TEST_CASE("training finds a parameter") {
     settings.starts = 1;
     const hf::Model model =
         hf::Trainer(process, {decay_run(2), decay_run(5)}, settings, example::plugins()).train();
-    CHECK(model.parameters()[0].value == near(0.3, 1e-3));
+    BOOST_TEST(model.parameters()[0].value == near(0.3, 1e-3));
   }
 }
 
-TEST_CASE("a network learns a rate with the program's own plugins") {
+BOOST_AUTO_TEST_CASE(a_network_learns_a_rate_with_the_programs_own_plugins) {
   for (const hf::Learning learning : {hf::Learning::sensitivity, hf::Learning::differential}) {
     const hf::Model model = network_trainer(example::plugins(), learning).train();
     const Numbers predicted = model.predict({decay_run(3)}, {}).columns[0].values;
-    CHECK(predicted.back() == near(3 * std::exp(-1.5), 0.05));
-    CHECK(model.has_domain());
+    BOOST_TEST(predicted.back() == near(3 * std::exp(-1.5), 0.05));
+    BOOST_TEST(model.has_domain());
   }
 }
 
-TEST_CASE("the number of threads does not change the model") {
+BOOST_AUTO_TEST_CASE(the_number_of_threads_does_not_change_the_model) {
   const hf::Trainer trainer = network_trainer(example::plugins());
-  CHECK(trainer.train(1).to_json() == trainer.train(3).to_json());
+  BOOST_TEST(trainer.train(1).to_json() == trainer.train(3).to_json());
 }
 
-TEST_CASE("a missing plugin is named") {
+BOOST_AUTO_TEST_CASE(a_missing_plugin_is_named) {
   hf::Plugins plugins = example::plugins();
   plugins.activations.erase("Algebraic");
-  CHECK_THROWS_WITH_AS(network_trainer(plugins), doctest::Contains("Algebraic"), hf::PluginError);
+  BOOST_CHECK_EXCEPTION(network_trainer(plugins), hf::PluginError, says("Algebraic"));
 }
 
-TEST_CASE("an exception in a callback stops the training and passes on") {
+BOOST_AUTO_TEST_CASE(an_exception_in_a_callback_stops_the_training_and_passes_on) {
   const auto stop = [](hf::Start) { throw std::domain_error("enough"); };
-  CHECK_THROWS_AS(network_trainer(example::plugins()).run({{1, 1}, {1, 2}}, 2, stop), std::domain_error);
+  BOOST_CHECK_THROW(network_trainer(example::plugins()).run({{1, 1}, {1, 2}}, 2, stop), std::domain_error);
 }
