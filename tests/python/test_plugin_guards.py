@@ -161,3 +161,11 @@ def test_lambdas_travel_with_cloudpickle():
     cloudpickle = pytest.importorskip("cloudpickle")
     guarded = GuardedScaler(Scaler("Mine", lambda v: lambda x: x / v.max()), "a script")
     assert pickle.loads(cloudpickle.dumps(guarded)).expression(VALUES) == "x / 5.0"
+
+
+def test_a_short_pulse_between_two_logged_times_is_followed():
+    plugin = Interpolator(
+        "Pulse", lambda times, values: lambda t: 1.0 * ((t >= 4) & (t < 4.25)), has_slope=False
+    )
+    starts, coefficients = GuardedInterpolator(plugin, "a test").pieces([0.0, 24, 48], [0.0, 1, 0])
+    assert np.diff(starts) @ coefficients[:-1, 0] == pytest.approx(0.25)

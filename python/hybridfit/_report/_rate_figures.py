@@ -62,7 +62,9 @@ class Slices:
 
 def _visited(tracks: Sequence[Track]) -> Floats:
     runs = [track.network_inputs for track in tracks if track.role != TEST]
-    points = np.concatenate([inputs[evenly(len(inputs), 200)] for inputs in runs])
+    # A thinned log must keep its extremes, which give the ranges of the slices.
+    rows = [np.union1d(evenly(len(each), 200), [each.argmin(axis=0), each.argmax(axis=0)]) for each in runs]
+    points = np.concatenate([inputs[kept] for inputs, kept in zip(runs, rows, strict=True)])
     return np.asarray(points[np.isfinite(points).all(axis=1)])
 
 

@@ -19,6 +19,8 @@ from hybridfit.plugins._guards import (
     reason,
 )
 from hybridfit.plugins._kinds import Array, ClusteringSettings, Function, Pieces, Plugin, UnusableAnswer
+from hybridfit.plugins._pieces import values_at
+from hybridfit.plugins._refine import cubics_at
 
 
 def check(plugin: Plugin, *, through_data: bool = True) -> None:
@@ -70,8 +72,7 @@ def _check_interpolator(guarded: GuardedInterpolator, through_data: bool) -> Non
 
 
 def _check_through_data(pieces: Pieces, times: Array, values: Array) -> None:
-    index = np.searchsorted(pieces.starts, times, side="right") - 1
-    curve = _cubics_at(times - pieces.starts[index], pieces.coefficients[index])
+    curve = values_at(pieces, times)
     if (worst := _worst_miss(curve, values, 1e-7)) is not None:
         raise UnusableAnswer(
             f"it gives {curve[worst]:g} at t = {times[worst]:g}, where the data has {values[worst]:g}; "
@@ -80,7 +81,7 @@ def _check_through_data(pieces: Pieces, times: Array, values: Array) -> None:
 
 
 def _check_no_jumps(pieces: Pieces) -> None:
-    ends = _cubics_at(np.diff(pieces.starts), pieces.coefficients[:-1])
+    ends = cubics_at(np.diff(pieces.starts), pieces.coefficients[:-1])
     if (worst := _worst_miss(ends, pieces.coefficients[1:, 0], 1e-6)) is not None:
         raise UnusableAnswer(
             f"it jumps at t = {pieces.starts[worst + 1]:g}, where it has no slope; declare has_slope=False"
@@ -145,10 +146,6 @@ def _check_clustering(guarded: GuardedClustering) -> None:
 def _check_repeatable(first: tuple[Array, Array], second: tuple[Array, Array]) -> None:
     if not all(map(np.array_equal, first, second)):
         raise UnusableAnswer("two equal calls give different answers; random numbers must come from a seed")
-
-
-def _cubics_at(offsets: Array, coefficients: Array) -> Array:
-    return np.asarray(np.polynomial.polynomial.polyval(offsets, coefficients.T, tensor=False), np.float64)
 
 
 def _worst_miss(found: Array, expected: Array, tolerance: float, noise: Array | float = 1e-12) -> int | None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from hybridfit.plugins._answers import finite_array
 from hybridfit.plugins._kinds import Array, Pieces, UnusableAnswer
-from hybridfit.plugins._refine import approximate
+from hybridfit.plugins._refine import approximate, cubics_at
 
 
 def held(times: Array, values: Array) -> Pieces:
@@ -22,6 +22,12 @@ def straight(times: Array, values: Array) -> Pieces:
     pieces = held(times, values)
     pieces.coefficients[:-1, 1] = (values[1:] - values[:-1]) / (times[1:] - times[:-1])
     return pieces
+
+
+def values_at(pieces: Pieces, times: Array) -> Array:
+    """The curve at times from its first start on."""
+    index = np.searchsorted(pieces.starts, times, side="right") - 1
+    return cubics_at(times - pieces.starts[index], pieces.coefficients[index])
 
 
 def as_pieces(curve: Any, times: Array, values: Array) -> Pieces:

@@ -11,6 +11,8 @@ TOLERANCES = (3e-10, 1e-7, 1e-4)
 # A cubic goes through the first four places (Chebyshev-Lobatto) and is tested at the rest. These are
 # lopsided, so that a wave with a whole number of periods in the piece does not pass for a constant.
 PLACES = np.array([0.0, 0.25, 0.75, 1.0, 0.09, 0.5, 0.89])[:, np.newaxis]
+# A short pulse can lie between all places of its piece, so the whole log is also tested at these shares.
+SCOUTS = (np.arange(2000) + 0.382) / 2000
 MOST_PARTS = 16
 # So few floats lie in a narrower piece that its places would coincide: a jump has been located.
 NARROWEST_TICKS = 64
@@ -26,6 +28,11 @@ def approximate(function: Function, times: Array, values: Array) -> Pieces:
     )
 
 
+def cubics_at(offsets: Array, coefficients: Array) -> Array:
+    """Each row of coefficients at its own offset."""
+    return np.asarray(np.polynomial.polynomial.polyval(offsets, coefficients.T, tensor=False), np.float64)
+
+
 def _refine(function: Function, times: Array, values: Array, tolerance: float) -> Pieces | None:
     """Split the intervals between the times until a cubic matches in each, unless that takes too many."""
     last = sample(function, times[-1:], "t")
@@ -35,6 +42,8 @@ def _refine(function: Function, times: Array, values: Array, tolerance: float) -
     scales = np.full(len(starts), np.ptp(values))
     budget = min(50_000 + 2000 * len(times), 2_000_000 + 4 * len(times))
     finished = [np.array([[times[-1], np.inf, last[0], 0.0, 0.0, 0.0]])]
+    scouts = times[0] + SCOUTS * np.ptp(times)
+    sighted = sample(function, scouts, "t")
 
     while len(starts):
         offsets, samples, narrow = _sample_pieces(function, starts, ends, tick)
@@ -42,6 +51,10 @@ def _refine(function: Function, times: Array, values: Array, tolerance: float) -
         scales = np.maximum(scales, np.abs(samples - middle).max(axis=0))
         tolerances = tolerance * scales + 64 * np.spacing(np.abs(samples).max(axis=0))
         cubics, errors = _fit_cubics(offsets, samples)
+        owners = np.searchsorted(starts, scouts, side="right") - 1
+        inside = (owners >= 0) & (scouts < ends[owners])
+        scouts, sighted, owners = scouts[inside], sighted[inside], owners[inside]
+        np.maximum.at(errors, owners, np.abs(cubics_at(scouts - starts[owners], cubics.T[owners]) - sighted))
         cubics[1:, narrow] = 0.0
         good = narrow | (errors <= tolerances)
         finished.append(np.column_stack([starts, tolerances, cubics.T])[good])
