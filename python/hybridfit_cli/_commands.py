@@ -1,5 +1,6 @@
 """The commands. Each is a few calls into the library."""
 
+import glob
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -105,7 +106,7 @@ def predict(
     """Predict new runs, as a CSV table."""
     from hybridfit import load
 
-    _protect([model, model / "model.json", *data, *filter(None, [run_table])], out)
+    _protect([model, model / "model.json", *_matches([*data, run_table or ""], Path())], out)
     show_table(load(model).predict(data, run_table=run_table, threads=threads), out)
 
 
@@ -118,9 +119,11 @@ def simulate(study: Path, overrides: dict[str, Any], out: Path | None) -> None:
 
     loaded = Study.load(study, overrides)
     data = loaded.to_dict()["data"]
-    _protect(
-        [study, *(study.parent / name for name in [*data.get("files", ()), data.get("run_table", "")])], out
-    )
+    named = [data.get(key, ()) for key in ("files", "test_files", "run_table")] + [
+        *data.get("runs", {}).values()
+    ]
+    patterns = [name for each in named for name in ([each] if isinstance(each, str) else each)]
+    _protect([study, *_matches(patterns, study.parent)], out)
     show_table(loaded.simulate(), out)
 
 
@@ -131,9 +134,9 @@ def simulate(study: Path, overrides: dict[str, Any], out: Path | None) -> None:
 def select(folder: Path, ids: tuple[int, ...], out: Path) -> None:
     """Make a model or an ensemble from rows of models.csv."""
     from hybridfit import load_result
-    from hybridfit._folder import FILES, MODEL
+    from hybridfit._folder import FILES
 
-    _protect([folder / name for name in FILES if name != MODEL], out)
+    _protect([folder / name for name in FILES], out)
     model = load_result(folder).select(ids)
     model.save(out)
     click.echo(f"Wrote {out}, with {model.members} member{'s' * (model.members != 1)}.", err=True)
@@ -163,6 +166,15 @@ def plugins() -> None:
         click.echo(f"{name:<{width}}  {kind:<12}  {package}")
     for problem in registry.problems:
         click.echo(f"Warning: {problem}", err=True)
+
+
+def _matches(patterns: Iterable[str | Path], folder: Path) -> list[Path]:
+    """Each as a name, and as a glob."""
+    return [
+        folder / name
+        for pattern in map(str, patterns)
+        for name in (pattern, *glob.glob(pattern, root_dir=folder, recursive=True))  # noqa: PTH207  (it may be absolute)
+    ]
 
 
 def _protect(sources: Iterable[Path], out: Path | None) -> None:

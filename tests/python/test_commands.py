@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -132,3 +133,32 @@ def test_files_of_the_wrong_kind_are_refused(command, decay_file):
     assert "is a study, not a model" in command("predict", decay_file, data, status=2).output
     assert "ending in .csv" in command("simulate", decay_file, "--out", "table.xlsx", status=2).output
     assert "would overwrite" in command("select", "out", 1, "--out", "out/models.csv", status=2).output
+
+
+def test_a_selection_does_not_replace_the_folders_model(command, growth_result):
+    growth_result.save("out")
+    assert "would overwrite" in command("select", "out", 1, "--out", "out/model.json", status=2).output
+
+
+def test_a_table_does_not_replace_data_that_a_glob_names(command, decay_file):
+    runs = decay_file.with_name("runs.csv")
+    before = runs.read_bytes()
+    assert (
+        "overwrite"
+        in command("simulate", decay_file, "--set", "data.files=r*.csv", "--out", runs, status=2).output
+    )
+    command("train", decay_file)
+    assert "overwrite" in command("predict", "results", "decay/*.csv", "--out", runs, status=2).output
+    assert runs.read_bytes() == before
+
+
+def test_a_name_that_the_console_cannot_show_is_spelt_out(decay_file, decay_runs):
+    decay_runs.replace({"A": "Δ1"}).to_csv(decay_file.with_name("runs.csv"), index=False)
+    for words in (["check", decay_file], ["train", decay_file, "--out", decay_file.with_name("Δ1")]):
+        done = subprocess.run(
+            [sys.executable, "-m", "hybridfit_cli", *words],
+            env=os.environ | {"PYTHONIOENCODING": "cp1252"},
+            capture_output=True,
+        )
+        assert done.returncode == 0, done.stderr
+        assert rb"\u03941" in done.stdout
