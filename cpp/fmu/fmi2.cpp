@@ -149,6 +149,12 @@ HYBRIDFIT_EXPORT Status fmi2SetReal(Component* c, const Reference* which, std::s
   return for_each(c, count, [&](Instance& instance, std::size_t i) { instance.set(which[i], values[i]); });
 }
 
+HYBRIDFIT_EXPORT Status fmi2SetBoolean(Component* c, const Reference* which, std::size_t count,
+                                       const Boolean* values) {
+  return for_each(c, count,
+                  [&](Instance& instance, std::size_t i) { instance.set_boolean(which[i], values[i]); });
+}
+
 HYBRIDFIT_EXPORT Status fmi2SetRealInputDerivatives(Component* c, const Reference* which, std::size_t count,
                                                     const int* orders, const double* values) {
   return for_each(c, count, [&](Instance& instance, std::size_t i) {
@@ -191,9 +197,6 @@ HYBRIDFIT_EXPORT Status fmi2GetString(Component* c, const Reference*, std::size_
 }
 HYBRIDFIT_EXPORT Status fmi2SetString(Component* c, const Reference*, std::size_t count, const char* const*) {
   return refuse_any(c, count, "String variables");
-}
-HYBRIDFIT_EXPORT Status fmi2SetBoolean(Component* c, const Reference*, std::size_t count, const Boolean*) {
-  return refuse_any(c, count, "Boolean inputs");
 }
 HYBRIDFIT_EXPORT Status fmi2GetRealOutputDerivatives(Component* c, const Reference*, std::size_t count,
                                                      const int*, double*) {

@@ -27,6 +27,7 @@ Instance::Instance(Model model)
       starts_(model_.typical_states()),
       inputs_(model_.typical_inputs()),
       slopes_(inputs_.size()),
+      given_(inputs_.size()),
       triggers_(model_.events().size()),
       states_(starts_.size()),
       outputs_(model_.outputs().size()),
@@ -63,7 +64,9 @@ void Instance::set(Reference reference, double value) {
   const Variable& target = variable(reference);
   require_finite(value, target.name);
   if (target.role == Role::input) {
+    require_rate_for(target.index, value);
     inputs_[target.index] = value;
+    given_[target.index] = true;
   } else if (target.role == Role::start) {
     require_initialising(target.name);
     starts_[target.index] = value;
@@ -72,10 +75,31 @@ void Instance::set(Reference reference, double value) {
     Trigger& trigger = triggers_[target.index];
     if (value != trigger.amount) trigger.due = value != 0;
     trigger.amount = value;
+  } else if (target.role == Role::total) {
+    triggers_[target.index].total = value;
+  } else if (target.role == Role::long_pulses) {
+    throw Error(text("'", target.name, "' is a Boolean."));
   } else {
     throw Error(text("'", target.name, "' is an output, and cannot be set."));
   }
   settings_changed_ = true;
+}
+
+/// A host that drives NAME alone would otherwise get the rate of the training runs.
+void Instance::require_rate_for(std::size_t input, double value) const {
+  const std::size_t rate = slope_inputs_[input];
+  if (initialising_ || rate == inputs_.size() || given_[rate]) return;
+  if (std::abs(value - inputs_[input]) > 1e-9 * std::abs(value))
+    throw Error(text("'", model_.inputs()[input], "' is driven, but '", model_.inputs()[rate],
+                     "', which the equations use, was never set. Drive it with the rate of change."));
+}
+
+void Instance::set_boolean(Reference reference, bool value) {
+  const Variable& target = variable(reference);
+  if (target.role != Role::long_pulses)
+    throw Error(text("'", target.name, "' is no Boolean that can be set."));
+  require_initialising(target.name);
+  long_pulses_ = value;
 }
 
 void Instance::set_slope(Reference reference, double slope) {
@@ -98,7 +122,9 @@ double Instance::get(Reference reference) {
   if (source.role == Role::input) return inputs_[source.index];
   if (source.role == Role::start) return starts_[source.index];
   if (source.role == Role::event) return triggers_[source.index].amount;
-  if (source.role == Role::in_domain) throw Error("'in_domain' is a Boolean.");
+  if (source.role == Role::total) return triggers_[source.index].total;
+  if (source.role == Role::in_domain || source.role == Role::long_pulses)
+    throw Error(text("'", source.name, "' is a Boolean."));
   apply_settings();
   if (!results_known_) {
     simulator_.states(states_);
@@ -113,6 +139,7 @@ double Instance::get(Reference reference) {
 
 bool Instance::get_boolean(Reference reference) {
   const Variable& source = variable(reference);
+  if (source.role == Role::long_pulses) return long_pulses_;
   if (source.role != Role::in_domain) throw Error(text("'", source.name, "' is a Real."));
   apply_settings();
   return simulator_.in_domain();
@@ -126,6 +153,7 @@ void Instance::step(double from, double length) {
   if (!(std::abs(from - time()) <= 1e-6 * length + 1e-12 * std::abs(from)))
     throw Error(text("The step starts at time ", from, ", but the last one ended at ", time(), "."));
 
+  require_clear_events();
   fire_due_events();
   apply_settings();
   const double begin = time();
@@ -136,26 +164,40 @@ void Instance::step(double from, double length) {
   note_diverged_members();
 }
 
+void Instance::require_clear_events() const {
+  for (std::size_t event = 0; event < triggers_.size(); ++event) {
+    const Trigger& trigger = triggers_[event];
+    const std::string& name = model_.events()[event];
+    if (trigger.due && trigger.total != trigger.fired_total)
+      throw Error(text("The event '", name, "' is given both an amount and a new '", name_of_total(name),
+                       "' at time ", time(), ". Drive only one of them."));
+    // A table with the same amount on two rows looks just like one pulse that lasts two steps.
+    if (trigger.amount != 0 && !trigger.due && time() > trigger.fired_at && !long_pulses_)
+      throw Error(text("The amount of the event '", name, "' is still ", trigger.amount, " at time ", time(),
+                       ", which may or may not mean another dose. Drive '", name_of_total(name),
+                       "' with the running total instead. If an amount that lasts is one dose, set the ",
+                       "parameter 'long_pulses' to true."));
+  }
+}
+
 void Instance::fire_due_events() {
   std::map<std::size_t, double> added;  // to each input that is a volume
   for (std::size_t event = 0; event < triggers_.size(); ++event) {
     Trigger& trigger = triggers_[event];
-    if (std::exchange(trigger.due, false)) {
-      // A held volume has already jumped, and boluses of one time follow each other.
-      std::vector<double> inputs = inputs_;
-      const std::size_t volume = place_of(model_.inputs(), model_.process().events[event].volume);
-      if (volume < inputs.size()) {
-        inputs[volume] = (variables_[volume].held ? inputs_before_ : inputs_)[volume] + added[volume];
-        added[volume] += trigger.amount;
-      }
-      simulator_.set_inputs(inputs, slopes_);
-      simulator_.fire(event, trigger.amount);
-      settings_changed_ = true;
-    } else if (trigger.amount != 0 && !std::exchange(trigger.explained, true)) {
-      warnings_.push_back(text("The event '", model_.events()[event], "' does not fire again at time ",
-                               time(),
-                               ", because its amount has not changed. To repeat it, return to 0 first."));
+    const double growth = trigger.total - std::exchange(trigger.fired_total, trigger.total);
+    const double amount = std::exchange(trigger.due, false) ? trigger.amount : growth;
+    if (amount == 0) continue;
+    // A held volume has already jumped, and boluses of one time follow each other.
+    std::vector<double> inputs = inputs_;
+    const std::size_t volume = place_of(model_.inputs(), model_.process().events[event].volume);
+    if (volume < inputs.size()) {
+      inputs[volume] = (variables_[volume].held ? inputs_before_ : inputs_)[volume] + added[volume];
+      added[volume] += amount;
     }
+    simulator_.set_inputs(inputs, slopes_);
+    simulator_.fire(event, amount);
+    trigger.fired_at = time();
+    settings_changed_ = true;
   }
 }
 

@@ -8,8 +8,10 @@
 namespace hybridfit::fmu {
 
 std::string name_of_slope(const std::string& input) { return "der(" + input + ")"; }
+std::string name_of_total(const std::string& event) { return "total(" + event + ")"; }
 
 std::vector<Variable> variables_of(const Model& model) {
+  // The exporter gives a plugin that behaves like one of these the standard name.
   std::set<std::string> held;
   for (const Input& input : model.process().inputs) {
     std::string method = input.interpolation;
@@ -43,6 +45,9 @@ std::vector<Variable> variables_of(const Model& model) {
   variables.push_back({"in_domain", Role::in_domain, 0, 0, true});
   for (std::size_t i = 0; i < model.states().size(); ++i)
     variables.push_back({model.states()[i] + "_start", Role::start, i, model.typical_states()[i]});
+  for (std::size_t i = 0; i < model.events().size(); ++i)
+    variables.push_back({name_of_total(model.events()[i]), Role::total, i, 0, true});
+  if (!model.events().empty()) variables.push_back({"long_pulses", Role::long_pulses});
   return variables;
 }
 
@@ -50,7 +55,8 @@ std::vector<Variable> variables_of(const Model& model) {
 HYBRIDFIT_EXPORT bool hybridfitListVariables(const char* model_text,
                                              void (*report)(const char* name, const char* role, double start,
                                                             bool held)) try {
-  constexpr const char* roles[] = {"input", "event", "start", "state", "output", "rate", "in_domain"};
+  constexpr const char* roles[] = {"input", "event",  "total", "start",    "long_pulses",
+                                   "state", "output", "rate",  "in_domain"};
   for (const Variable& variable : variables_of(Model::from_json(model_text)))
     report(variable.name.c_str(), roles[static_cast<int>(variable.role)], variable.start, variable.held);
   return true;

@@ -8,7 +8,7 @@
 
 namespace hybridfit::fmu {
 
-enum class Role { input, event, start, state, output, rate, in_domain };
+enum class Role { input, event, total, start, long_pulses, state, output, rate, in_domain };
 
 struct Variable {
   std::string name;
@@ -22,5 +22,6 @@ struct Variable {
 std::vector<Variable> variables_of(const Model& model);
 
 std::string name_of_slope(const std::string& input);
+std::string name_of_total(const std::string& event);
 
 }  // namespace hybridfit::fmu

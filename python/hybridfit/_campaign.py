@@ -3,22 +3,24 @@
 import json
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
 from hybridfit._checkpoint import Checkpoint, Interrupted, Journal, Start
 from hybridfit._cluster import Cluster, cluster_on
 from hybridfit._errors import StudyError
-from hybridfit._files import WriteError
-from hybridfit._folder import JOURNAL, clear
+from hybridfit._files import WriteError, move_aside
+from hybridfit._folder import FILES, JOURNAL, clear, locked
+from hybridfit._identity import Fingerprint
 from hybridfit._notices import progress_bar, warn
 from hybridfit._problem import Problem, start_ids
-from hybridfit._result import Result, write_files
+from hybridfit._record import has_its_model, own_record
+from hybridfit._result import Result, write_files, write_folder
 
 
 class Campaign:
-    def __init__(self, fingerprint: dict[str, str], threads: int, progress: bool | None) -> None:
+    def __init__(self, fingerprint: Fingerprint, threads: int, progress: bool | None) -> None:
         self.checkpoint = Checkpoint(fingerprint)
         self.journal: Journal | None = None
         self._threads, self._progress = threads, progress
@@ -31,6 +33,8 @@ class Campaign:
         if resume is True and self.journal and self.journal.exists():
             self.checkpoint = Journal.read(self.journal.path)
             self.checkpoint.require(fingerprint, str(out))
+            # Its checksums cover its own header, from which this machine's may differ in the last bits.
+            self.journal = Journal(self.journal.path, self.checkpoint.fingerprint)
             return
         earlier = unfinished if resume is True else resume
         if isinstance(earlier, Checkpoint):
@@ -44,17 +48,40 @@ class Campaign:
             clear(self.journal.path.parent)
             self.journal.write(self.checkpoint)
 
+    def more_starts_than(self, problem: Problem) -> int | None:
+        """Those of each boot in the finished result that is being resumed, if the problem asks for fewer."""
+        if not self.journal or not (
+            record := own_record(self.journal.path.parent, self.checkpoint.fingerprint)
+        ):
+            return None
+        if record["study"].get("training", {}).get("starts") == problem.settings["starts"]:
+            return None  # after a search, the default may be that of another network
+        earlier, asked = (int(each["settings"]["starts"]) for each in (record["overview"], problem.overview))
+        if earlier <= asked:
+            return None
+        warn([f"The result already has {earlier} starts for each boot, not {asked}. All of them are kept."])
+        return earlier
+
     def save(self, result: Result) -> None:
-        if self.journal and self.journal.is_intact():
-            write_files(result, self.journal.path.parent)
-        elif self.journal:
-            result.save(self.journal.path.parent)
+        if not self.journal:
+            return
+        folder = self.journal.path.parent
+        if not self.journal.is_intact():
+            write_folder(result, folder)
+            return
+        record = own_record(folder, self.checkpoint.fingerprint)
+        if not (record and has_its_model(folder, record)):  # only the result that this one extends may go
+            move_aside(folder, [name for name in FILES if name != JOURNAL])
+        write_files(result, folder)
 
     @contextmanager
-    def running(self, problem: Problem, executor: Any) -> Iterator[None]:
-        """Whatever stops the work inside says how to go on."""
+    def running(self, problem: Problem, executor: Any, out: Path | None) -> Iterator[None]:
+        """Holds the folder and the executor. Whatever stops the work inside says how to go on."""
         try:
-            with cluster_on(executor, problem.dataset.runs, self._threads) as self._cluster:
+            with (
+                cluster_on(executor, problem.dataset.runs, self._threads) as self._cluster,
+                locked(out) if out else nullcontext(),
+            ):
                 yield
         except KeyboardInterrupt:
             place = f" in {self.journal.path.parent}" if self.journal else ""

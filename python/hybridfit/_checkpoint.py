@@ -8,6 +8,7 @@ from typing import Any
 
 from hybridfit._errors import ModelError, StudyError
 from hybridfit._files import reading, write_text, writing
+from hybridfit._identity import Fingerprint, first_change
 
 FORMAT = 1
 
@@ -19,8 +20,8 @@ Start = dict[str, Any]  # the Start of training.hpp
 class Checkpoint:
     """Finished starts. Give it to `resume=` to go on from them."""
 
-    fingerprint: dict[str, str] = field(repr=False)
-    """A digest of each thing that decides a start's result."""
+    fingerprint: Fingerprint = field(repr=False)
+    """Of each thing that decides a start's result."""
     starts: dict[str, dict[StartId, Start]] = field(default_factory=dict, repr=False)
     """By network: a search tries several, and a training has only ""."""
 
@@ -30,11 +31,10 @@ class Checkpoint:
     def add(self, network: str, start: Start) -> None:
         self.starts.setdefault(network, {})[start["boot"], start["start"]] = start
 
-    def require(self, fingerprint: dict[str, str], place: str) -> None:
-        changed = [part for part, digest in fingerprint.items() if self.fingerprint.get(part) != digest]
-        if changed:
+    def require(self, fingerprint: Fingerprint, place: str) -> None:
+        if changed := first_change(self.fingerprint, fingerprint):
             raise StudyError(
-                f"Cannot resume {place}: {changed[0]} changed. Only training.starts and "
+                f"Cannot resume {place}: {changed} changed. Only training.starts and "
                 "training.threads may differ. Undo the change, or train anew without resuming."
             )
 
@@ -53,7 +53,7 @@ class Interrupted(KeyboardInterrupt):
 class Journal:
     """A header line, then a line with a checksum for each finished start."""
 
-    def __init__(self, path: Path, fingerprint: dict[str, str]) -> None:
+    def __init__(self, path: Path, fingerprint: Fingerprint) -> None:
         self.path = path
         self._header = json.dumps({"format": FORMAT, "fingerprint": fingerprint})
 

@@ -14,6 +14,7 @@ from typing import Any
 from hybridfit import _core, _worker
 from hybridfit._checkpoint import StartId
 from hybridfit._errors import HybridFitError, StudyError, TrainingError
+from hybridfit._identity import first_change
 from hybridfit._notices import Progress, warn
 from hybridfit._problem import Problem
 from hybridfit._process import plugins_for
@@ -23,7 +24,7 @@ _TASK_SECONDS = 0.5  # far above the cost of sending a task, and little to lose 
 _ATTEMPTS = 3
 _ASSUMED_WORKERS = 32  # of an executor that does not tell
 
-Task = Future[tuple[list[str], float] | None]
+Task = Future[_worker.Answer | None]
 
 
 class Cluster:
@@ -66,6 +67,7 @@ class Cluster:
                 elif (answer := task.result()) is None:
                     self._start(batch, with_data=True)
                 else:
+                    _require_same_code(problem, answer)
                     for text in answer[0]:
                         finished(text)
                     done, seconds = done + len(batch.starts), seconds + answer[1]
@@ -136,6 +138,16 @@ def cluster_on(executor: Any, runs: list[Run], threads: int) -> Iterator[Cluster
         yield cluster
     finally:
         cluster.close()
+
+
+def _require_same_code(problem: Problem, answer: _worker.Answer) -> None:
+    """A worker imports hybridfit and the plugins by their names. Judged here, as its own code may be any."""
+    _, _, *told = answer
+    if changed := first_change(told[0] if told else {}, problem.code):
+        raise TrainingError(
+            f"On a worker, {changed} is not the same as here, so its starts are not used. "
+            "Install the same hybridfit and plugins on all workers, and restart them."
+        )
 
 
 def _failed(task: Task) -> bool:

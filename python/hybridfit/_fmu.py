@@ -5,6 +5,7 @@ import re
 import sys
 import uuid
 from collections import Counter
+from collections.abc import Mapping
 from importlib.util import find_spec
 from typing import NamedTuple
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
@@ -12,7 +13,9 @@ from zipfile import ZIP_DEFLATED, ZipFile
 
 from hybridfit._errors import HybridFitError, ModelError
 from hybridfit._files import StrPath, as_path, replacing
+from hybridfit._fmu_inputs import with_standard_inputs
 from hybridfit._version import __version__
+from hybridfit.plugins import GuardedInterpolator
 
 _NOT_IN_XML = re.compile("[\x00-\x1f\ufffe\uffff]")
 _Report = ctypes.CFUNCTYPE(None, ctypes.c_char_p, ctypes.c_char_p, ctypes.c_double, ctypes.c_bool)
@@ -21,6 +24,8 @@ _Report = ctypes.CFUNCTYPE(None, ctypes.c_char_p, ctypes.c_char_p, ctypes.c_doub
 _ROLES = {
     "input": ("input", "Input"),
     "event": ("input", "Event: fires when this changes to an amount other than 0"),
+    "total": ("input", "Event: fires when this running total changes, with the change as its amount"),
+    "long_pulses": ("parameter", "True if an event's amount that lasts several steps is one dose"),
     "start": ("parameter", "Starting value of a state"),
     "state": ("output", "State"),
     "output": ("output", "Output"),
@@ -36,7 +41,8 @@ class _Variable(NamedTuple):
     held: bool
 
 
-def write_fmu(model_text: str, file: StrPath) -> None:
+def write_fmu(model_text: str, interpolators: Mapping[str, GuardedInterpolator], file: StrPath) -> None:
+    model_text = with_standard_inputs(model_text, interpolators)
     binary = _find_binary()
     name = as_path(file).stem
     # It names the binary and must be a C identifier.
@@ -115,9 +121,10 @@ def _describe(variables: list[_Variable], name: str, identifier: str, guid: str)
             causality=causality,
             variability="fixed" if causality == "parameter" else changing,
         )
-        value = SubElement(entry, "Boolean" if variable.role == "in_domain" else "Real")
+        is_boolean = variable.role in ("in_domain", "long_pulses")
+        value = SubElement(entry, "Boolean" if is_boolean else "Real")
         if causality != "output":
-            value.set("start", repr(variable.start))
+            value.set("start", "false" if is_boolean else repr(variable.start))
             continue
         SubElement(unknowns, "Unknown", index=str(reference + 1))
         output = SubElement(outputs, "Unknown", index=str(reference + 1))

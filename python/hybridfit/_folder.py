@@ -1,13 +1,15 @@
 """The layout of a results folder, and how it stores the runs."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, replace
 from datetime import datetime
 from pathlib import Path
 
 import numpy as np
 
-from hybridfit._files import move_aside, reading, replacing, writing
+from hybridfit._files import WriteError, move_aside, reading, replacing, writing
 from hybridfit._reading import Dataset, Run
 
 MODEL = "model.json"
@@ -19,6 +21,27 @@ JOURNAL = "starts.jsonl"
 RUNS = "runs.npz"
 RECORD = "result.json"
 FILES = (RECORD, MODEL, MODELS, SUMMARY, SEARCH, REPORT, RUNS, JOURNAL)
+LOCK = ".lock"
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Keep other writers out. The system lets go of the lock when the process ends, however it ends."""
+    from filelock import FileLock, Timeout  # slow to import, and predicting does not need it
+
+    lock = FileLock(folder / LOCK, timeout=0)
+    with writing(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            lock.acquire()
+        except Timeout:
+            raise WriteError(
+                f"Another training is writing into {folder}. Wait until it ends, or give another folder."
+            ) from None
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 def clear(folder: Path) -> None:

@@ -19,7 +19,8 @@ from hybridfit._notices import Progress, progress_bar, warn
 from hybridfit._prediction import prediction_table
 from hybridfit._process import Process, names
 from hybridfit._reading import Data, Run
-from hybridfit.plugins import default_registry
+from hybridfit.plugins import GuardedInterpolator, default_registry
+from hybridfit.plugins._behaviour import agree, behaviour_of
 
 if TYPE_CHECKING:
     from hybridfit._report._plots import ModelPlots
@@ -61,7 +62,7 @@ class Model:
 
     def export_fmu(self, file: StrPath) -> None:
         """Write an FMI 2.0 Co-Simulation FMU for this kind of machine."""
-        write_fmu(self.to_json(), file)
+        write_fmu(self.to_json(), self._interpolators()["interpolators"], file)
 
     def to_json(self) -> str:
         """The text of the model file."""
@@ -142,14 +143,24 @@ class Model:
         return Model(self._core.with_members(members, runs, self._interpolators()), self._reading)
 
     def _interpolators(self) -> "_core.Plugins":
-        registry, found = default_registry(), {}
+        found: dict[str, GuardedInterpolator] = {}
         for each in self.process["inputs"]:
             try:
-                found[each["interpolation"]] = registry.interpolator(each["interpolation"])
+                if (name := each["interpolation"]) not in found:
+                    found[name] = self._interpolator(name)
             except PluginError as error:
                 source = f"an interpolator from {each['package'] or 'another package'}"
                 raise PluginError(f"The model reads '{each['name']}' with {source}. {error}") from None
         return {"interpolators": found}
+
+    def _interpolator(self, name: str) -> GuardedInterpolator:
+        plugin, in_training = default_registry().interpolator(name), self._reading.interpolators.get(name)
+        if in_training is not None and not agree(in_training, behaviour_of(plugin)):
+            raise PluginError(
+                f"The {plugin} now gives other curves than in training. "
+                "Bring back the one that the model was trained with, or train again."
+            )
+        return plugin
 
 
 def load(file: StrPath) -> Model:

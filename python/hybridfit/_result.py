@@ -12,14 +12,16 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from hybridfit import _core, _folder
-from hybridfit._checkpoint import FORMAT, Checkpoint, Journal, Start, require_format
+from hybridfit._checkpoint import Checkpoint, Journal, Start
 from hybridfit._csv import save_csv
 from hybridfit._errors import ModelError, StudyError
 from hybridfit._files import StrPath, as_path, reading, write_text
 from hybridfit._model import Model, load
+from hybridfit._notices import warn
 from hybridfit._prediction import Scores
-from hybridfit._problem import Overview, start_ids
+from hybridfit._problem import Overview, data_digest, start_ids
 from hybridfit._reading import Dataset
+from hybridfit._record import has_its_model, read_record, write_record
 from hybridfit._starts import best_of_each_boot, error_of
 from hybridfit._version import __version__
 
@@ -127,10 +129,8 @@ class Result:
 
     def save(self, folder: StrPath) -> None:
         """Write the results folder. An earlier result there moves into a sub-folder."""
-        path = as_path(folder)
-        _folder.clear(path)
-        Journal(path / _folder.JOURNAL, self.checkpoint.fingerprint).write(self.checkpoint)
-        write_files(self, path)
+        with _folder.locked(path := as_path(folder)):
+            write_folder(self, path)
 
     def report(self, file: StrPath) -> None:
         """Write the report, one HTML file that works offline."""
@@ -158,6 +158,12 @@ class Result:
         return dict(enumerate(((start, kept) for start in self.starts for kept in start["kept"]), 1))
 
 
+def write_folder(result: Result, folder: Path) -> None:
+    _folder.clear(folder)
+    Journal(folder / _folder.JOURNAL, result.checkpoint.fingerprint).write(result.checkpoint)
+    write_files(result, folder)
+
+
 def write_files(result: Result, folder: Path) -> None:
     """Every file of a results folder but the journal of starts."""
     result.model.save(folder / _folder.MODEL)
@@ -166,8 +172,8 @@ def write_files(result: Result, folder: Path) -> None:
     if (search := result.search) is not None:
         save_csv(search, folder / _folder.SEARCH)
     _folder.save_runs(result.dataset, folder / _folder.RUNS)
-    record = {"format": FORMAT} | {name: getattr(result, name) for name in _RECORDED}
-    write_text(folder / _folder.RECORD, json.dumps(record))
+    fields = {name: getattr(result, name) for name in _RECORDED}
+    write_record(folder, fields, result.checkpoint.fingerprint)
     _write_report(result, folder / _folder.REPORT, in_folder=True)  # last, as the result is whole without it
 
 
@@ -179,17 +185,47 @@ def load_result(folder: StrPath) -> Result:
             unfinished = (path / _folder.JOURNAL).is_file()
             remedy = "Resume its training first." if unfinished else "Give the folder that training wrote."
             raise ModelError(f"{path} holds no finished result. {remedy}")
-        record = json.loads((path / _folder.RECORD).read_bytes())
-        require_format(record["format"], path)
+        record = read_record(path)
         result = Result(
             load(path / _folder.MODEL),
             _folder.load_runs(path / _folder.RUNS),
             Journal.read(path / _folder.JOURNAL),
             **{name: record[name] for name in _RECORDED},
         )
+    fingerprint = result.checkpoint.fingerprint
+    if record.get("fingerprint", fingerprint) != fingerprint:
+        raise _mixed(path, _folder.RECORD)
+    if data_digest(result.dataset) != fingerprint.get("the data"):
+        raise _mixed(path, _folder.RUNS)
     with reading(path / _folder.JOURNAL):
         _ = result.starts  # a start that is missing would shift the ids of the models
+    if not has_its_model(path, record):
+        result.model = _default_model(result, path, is_changed="model" in record)
     return result
+
+
+def _default_model(result: Result, folder: Path, *, is_changed: bool) -> Model:
+    """The default ensemble, where the model file is not known to be the one that training wrote."""
+    found = [_fitted(member) for member in json.loads(result.model.to_json())["members"]]
+    kept = {number: _fitted(json.loads(each["member"])) for number, (_, each) in result._kept.items()}
+    is_default = found == [kept[number] for number in result.member_ids]
+    if is_default and not is_changed:
+        return result.model
+    if is_default or any(member not in kept.values() for member in found):
+        raise _mixed(folder, _folder.MODEL)
+    warn([f"{folder / _folder.MODEL} was replaced by a selection. This result holds the default ensemble."])
+    return result.select(result.member_ids)
+
+
+def _fitted(member: dict[str, Any]) -> list[float]:
+    return [*member["weights"], *member["parameters"]]
+
+
+def _mixed(folder: Path, name: str) -> ModelError:
+    return ModelError(
+        f"{folder / name} does not belong to the training in {_folder.JOURNAL}: one of the two was changed "
+        "or replaced. Put the right file back, or resume the training to write the results again."
+    )
 
 
 def _write_report(result: Result, file: StrPath, *, in_folder: bool) -> None:

@@ -143,9 +143,13 @@ class Study:
         folder = None if out is None else as_path(out).absolute()
         fingerprint = {"the command": "search" if search else "train"} | problem.fingerprint()
         campaign = Campaign(fingerprint, tables.training.threads, progress)
-        with campaign.running(problem, executor):
+        with campaign.running(problem, executor, folder):
             campaign.begin(folder, resume, self._unfinished)
             self._unfinished = campaign.checkpoint
+            if starts := campaign.more_starts_than(problem):
+                training = tables.training.model_copy(update={"starts": starts})
+                tables = tables.model_copy(update={"training": training})
+                problem = Problem(problem.process, settings_of(tables), problem.dataset, tables.clustering)
             result = (searched if search else trained)(campaign, problem, tables)
             campaign.save(result)
         self._unfinished = None

@@ -8,9 +8,13 @@ from typing import Any
 
 from hybridfit import _core
 from hybridfit._checkpoint import StartId
+from hybridfit._identity import Fingerprint, code_fingerprint
 from hybridfit._reading import Run
 
 _CAMPAIGNS_HELD = 4  # pools cannot be told to forget, so the oldest data makes way
+
+Answer = tuple[list[str], float, Fingerprint]
+"""The finished starts, the seconds that they took, and the code that made them."""
 
 
 @dataclass(frozen=True)
@@ -29,19 +33,18 @@ class Shipment:
     def __init__(self, runs: list[Run]) -> None:
         self._runs = runs
         self._lock = threading.Lock()
-        self._prepared: dict[tuple[str, str], _core.Trainer] = {}
+        self._prepared: dict[tuple[str, str], tuple[_core.Trainer, Fingerprint]] = {}
         self.stopped = False
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Shipment, (self._runs,)
 
-    def trainer(self, batch: Batch) -> "_core.Trainer":
+    def prepare(self, batch: Batch) -> tuple["_core.Trainer", Fingerprint]:
         key = (batch.process, batch.settings)
         with self._lock:
             if key not in self._prepared:
-                self._prepared = {
-                    key: _core.Trainer(batch.process, self._runs, batch.settings, batch.plugins)
-                }
+                trainer = _core.Trainer(batch.process, self._runs, batch.settings, batch.plugins)
+                self._prepared = {key: (trainer, code_fingerprint(batch.plugins))}
             return self._prepared[key]
 
     def check(self, _done: int) -> None:
@@ -52,18 +55,18 @@ class Shipment:
 _held: dict[str, Shipment] = {}
 
 
-def train(batch: Batch, shipment: Shipment | None) -> tuple[list[str], float] | None:
-    """The finished starts and the seconds that they took, or None if this worker needs the data."""
+def train(batch: Batch, shipment: Shipment | None) -> Answer | None:
+    """None if this worker needs the data."""
     shipment = _held.setdefault(batch.campaign, shipment) if shipment else _held.get(batch.campaign)
     if shipment is None:
         return None
     for campaign in list(_held)[:-_CAMPAIGNS_HELD]:
         _held.pop(campaign, None)
-    trainer = shipment.trainer(batch)
+    trainer, code = shipment.prepare(batch)
     finished: list[str] = []
     began = time.perf_counter()
     trainer.run(batch.starts, batch.threads, finished.append, shipment.check)
-    return finished, time.perf_counter() - began
+    return finished, time.perf_counter() - began, code
 
 
 def receive(shipment: Shipment) -> Shipment:

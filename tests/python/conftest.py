@@ -6,6 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 import hybridfit as hf
+from hybridfit.plugins import register, unregister
 from hybridfit_cli._commands import cli
 
 GROWTH_STUDY = """
@@ -96,6 +97,20 @@ def decay_runs():
 @pytest.fixture
 def decay_file(tmp_path, decay_runs):
     return write_study(tmp_path / "decay", DECAY_STUDY, decay_runs)
+
+
+@pytest.fixture
+def registered():
+    """Registers plugins for the length of one test."""
+    names = set()
+
+    def add(plugin):
+        register(plugin)
+        names.add(plugin.name)
+
+    yield add
+    for name in names:
+        unregister(name)
 
 
 @pytest.fixture

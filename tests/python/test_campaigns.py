@@ -245,6 +245,49 @@ def test_more_starts_leave_the_earlier_ones_unchanged(growth_file, out):
     assert more[: len(few)].equals(few)
 
 
+@pytest.mark.parametrize("job", ["train", "search"])
+def test_resuming_with_fewer_starts_keeps_the_better_result(growth_file, out, job):
+    run = getattr(hf.Study.load(growth_file, {"training.iterations": 5}), job)
+    many = run(out=out, starts=3)
+    before = (out / "model.json").read_bytes()
+    with pytest.warns(hf.HybridFitWarning, match="already has 3 starts"):
+        run(out=out, starts=1, resume=True)
+    assert (out / "model.json").read_bytes() == before
+    assert hf.load_result(out).models.equals(many.models)
+    assert not (out / "earlier-1").exists()
+
+
+FORKING_TRAINING = """
+import multiprocessing, sys
+from concurrent.futures import ProcessPoolExecutor
+import hybridfit as hf
+pool = ProcessPoolExecutor(1, mp_context=multiprocessing.get_context("fork"))
+hf.Study.load(sys.argv[1]).train(out=sys.argv[2], executor=pool, starts=30_000)
+"""
+
+
+@posix
+def test_a_folder_takes_one_training_at_a_time_and_a_kill_frees_it(growth_file, growth_result, out):
+    study = hf.Study.load(growth_file)
+    words = [sys.executable, "-c", FORKING_TRAINING, growth_file, out]
+    with subprocess.Popen(words, start_new_session=True) as first:
+        try:
+            wait_until(lambda: finished_in(out) >= 1)
+            for write in (
+                lambda: study.train(out=out),
+                lambda: study.train(out=out, resume=True),
+                lambda: growth_result.save(out),
+            ):
+                with pytest.raises(hf.WriteError, match="Another training"):
+                    write()
+            assert not (out / "earlier-1").exists()
+            first.kill()  # its worker lives on
+            first.wait()
+            assert study.train(out=out, resume=True).models.equals(growth_result.models)
+        finally:
+            os.killpg(first.pid, signal.SIGKILL)
+
+
 def test_resume_refuses_another_study_or_other_data(growth_file, growth_runs, out):
     study = hf.Study.load(growth_file)
     study.train(data=growth_runs, out=out)

@@ -14,6 +14,7 @@ from fmpy.fmi1 import FMICallException
 from fmpy.validation import validate_fmu
 
 import hybridfit as hf
+from hybridfit.plugins import Interpolator, held
 
 STORED = Path(__file__).parent / "model_v1"
 RESULTS = ["X", "S", "P", "V", "OD", "mu", "qP"]
@@ -81,9 +82,9 @@ def test_the_command_writes_a_valid_fmu_with_the_studys_names(command):
     for variable in description.modelVariables:
         names.setdefault(variable.causality, []).append(variable.name)
     assert names == {
-        "input": ["T", "fed", "der(fed)", "sample", "bolus"],
+        "input": ["T", "fed", "der(fed)", "sample", "bolus", "total(sample)", "total(bolus)"],
         "output": [*RESULTS, "in_domain"],
-        "parameter": ["X_start", "S_start", "P_start", "V_start"],
+        "parameter": ["X_start", "S_start", "P_start", "V_start", "long_pulses"],
     }
 
 
@@ -122,11 +123,39 @@ def test_every_output_agrees_with_predict(model, file):
             assert host.get(name) == pytest.approx(float(predicted[name][row]), rel=1e-10, abs=1e-12)
 
 
+@pytest.mark.parametrize("interval", [1, 0.25])
+def test_running_totals_give_every_one_of_equal_doses(command, interval):
+    command("example", "mammalian", ".")
+    model = hf.Study.load("study.toml").train(boots=2, starts=1, iterations=5).model
+    model.export_fmu("cells.fmu")
+    run = pd.read_csv("runs.csv").query("run == run.iloc[0]")
+    signals = run[["day", "T"]].join(
+        run[["sample", "bolus"]].fillna(0).cumsum().rename(columns="total({})".format)
+    )
+    predicted = model.predict(run)
+    result = fmpy.simulate_fmu(
+        "cells.fmu",
+        stop_time=12,
+        output_interval=interval,
+        start_values={f"{state}_start": predicted[state].iloc[0] for state in model.states},
+        input=signals.to_records(index=False),
+    )[:: round(1 / interval)]
+    assert result["V"][-1] == pytest.approx(2 - 12 * 0.01 + run["bolus"].iloc[:-1].sum())
+    for state in model.states:
+        np.testing.assert_allclose(
+            result[state], predicted[state], rtol=1e-9 if interval == 1 else 1e-2, atol=1e-3 * (interval < 1)
+        )
+
+
 @pytest.mark.parametrize("interval", [1, 0.125])
-def test_a_held_amount_fires_once_whatever_the_step(file, interval):
+def test_a_long_pulse_fires_once_whatever_the_step(file, interval):
     signals = pd.DataFrame({"time": [0.0, 1, 2, 3], "bolus": [0, 0.1, 0, 0], "der(fed)": 0.0})
     result = fmpy.simulate_fmu(
-        file, stop_time=3, output_interval=interval, input=signals.to_records(index=False)
+        file,
+        stop_time=3,
+        output_interval=interval,
+        start_values={"long_pulses": True},
+        input=signals.to_records(index=False),
     )
     np.testing.assert_allclose(result["V"], np.where(result["time"] > 1, 1.1, 1))
 
@@ -159,6 +188,49 @@ def test_boluses_are_added_in_turn_to_a_held_volume_from_before_its_jump(tmp_pat
     assert host.get("y") == pytest.approx(after, rel=1e-6)
 
 
+def trained_on_steps(registered, fit, **options):
+    """y' = k u."""
+    registered(Interpolator("Mine", fit, **options))
+    frame = pd.DataFrame({"time": [0.0, 1, 2, 3], "u": [1.0, 3, 2, 2], "y": [0.0, 1, 4, 6]})
+    study = hf.Study(frame, inputs={"u": "Mine"}, parameters={"k": {"start": 1.0}}, states={"y": "k * u"})
+    return study.train(starts=1).model, frame
+
+
+@pytest.mark.parametrize(
+    "fit",
+    [
+        lambda times, values: lambda t: np.interp(t - 0.5, times, values),
+        lambda times, values: lambda t: np.interp(t - 1e-3, times, values),
+        lambda times, values: lambda t: np.interp(t, times, values.clip(max=100)),
+        lambda times, values: held(times, np.roll(values, 1)),
+        lambda times, values: held(times, values.cumsum()),
+    ],
+    ids=["delay", "short delay", "limit", "one row late", "total"],
+)
+def test_an_interpolator_that_changes_its_input_is_refused(registered, tmp_path, fit):
+    with pytest.raises(hf.ModelError, match=r"'u'.*'Mine'.*would be lost"):
+        export(trained_on_steps(registered, fit)[0], tmp_path)
+    assert not (tmp_path / "model.fmu").exists()
+
+
+def test_a_plugin_that_holds_its_values_is_held_by_the_host(registered, tmp_path):
+    model, frame = trained_on_steps(
+        registered,
+        lambda times, values: lambda t: values[times.searchsorted(t, "right") - 1],
+        has_slope=False,
+    )
+    signals = frame[["time", "u"]].to_records(index=False)
+    result = fmpy.simulate_fmu(export(model, tmp_path), stop_time=3, output_interval=0.5, input=signals)
+    np.testing.assert_allclose(result["y"][::2], frame["y"], atol=1e-4)
+
+
+def test_a_smooth_curve_through_positive_values_is_exported(registered, tmp_path):
+    model, _ = trained_on_steps(
+        registered, lambda times, values: lambda t: np.exp(np.interp(t, times, np.log(values)))
+    )
+    assert validate_fmu(str(export(model, tmp_path))) == []
+
+
 def test_reset_starts_afresh(file):
     host = Host(file)
     host.step_to(4)
@@ -179,6 +251,9 @@ def test_reset_starts_afresh(file):
         (lambda host: host.fmu.getReal([999]), "value reference 999"),
         (lambda host: host.fmu.doStep(5, 1), "the last one ended at 0"),
         (lambda host: host.fmu.doStep(0, -1), "length -1"),
+        (lambda host: (host.set(sample=0.01), host.step_to(1), host.step_to(2)), "Drive 'total(sample)'"),
+        (lambda host: (host.set(bolus=0.1, **{"total(bolus)": 0.1}), host.step_to(1)), "only one of them"),
+        (lambda host: (host.step_to(1), host.set(fed=0.5)), "'der(fed)', which the equations use"),
         (lambda host: host.fmu.getFMUstate(), "no saved states"),
         (lambda host: (host.set(sample=1), host.step_to(1)), "diverged"),
     ],

@@ -124,8 +124,8 @@ def _as_toml(study: dict[str, Any]) -> str:
 def _versions(result: "Result") -> dict[str, str]:
     summary, fingerprint = result.summary, result.checkpoint.fingerprint
     return {
-        "trained by hybridfit": fingerprint["the version of hybridfit"],
-        "SHA-256 of the data as read": fingerprint["the data"],
+        "trained by hybridfit": str(fingerprint["the version of hybridfit"]),
+        "SHA-256 of the data as read": str(fingerprint["the data"]),
         "report by hybridfit": f"{summary['version']} ({summary['variant']})",
         "Python": f"{platform.python_version()} on {platform.system()} {platform.machine()}",
         **{name: version(name) for name in _LIBRARIES},
