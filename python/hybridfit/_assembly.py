@@ -30,7 +30,7 @@ def trained(campaign: Campaign, problem: Problem, tables: StudyTables, network: 
             f"{stuck} of {len(problem.overview['boots'])} boots got stuck far above the others' training "
             "error, or diverge on their validation runs, and are left out. More starts may help.",
         )
-    reading = Reading.after(tables.data, problem.dataset)
+    reading = Reading.after(tables, problem.dataset)
     model = Model(core, reading.model_copy(update={"interpolators": problem.interpolators}))
     result = Result(
         model, problem.dataset, campaign.checkpoint, as_plain(tables), problem.overview, network=network

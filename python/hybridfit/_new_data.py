@@ -9,8 +9,9 @@ from pydantic import Field
 
 from hybridfit._errors import DataError
 from hybridfit._process import Process, wanted_by
-from hybridfit._reading import Data, Dataset, DataSettings, Run, read_runs
+from hybridfit._reading import Data, Dataset, DataSettings, Precedent, Run, read_runs
 from hybridfit._schema import Table
+from hybridfit._tables import StudyTables
 
 
 class Reading(Table):
@@ -19,19 +20,29 @@ class Reading(Table):
     """The inputs of the process that are run constants."""
     run_table: dict[str, dict[str, float]] = Field(default={})
     """The run table of the training, by run and name."""
+    optional_events: tuple[str, ...] = ()
+    precedent: Precedent = Field(default_factory=Precedent)
     interpolators: dict[str, tuple[float, ...]] = Field(default={})
     """How each interpolator behaved in training, to notice another one under its name."""
 
     @classmethod
-    def after(cls, settings: DataSettings, dataset: Dataset) -> Self:
-        data = settings.for_new_data(dataset.time_column)
-        return cls(data=data, constants=dataset.constants, run_table=dataset.run_table)
+    def after(cls, tables: StudyTables, dataset: Dataset) -> Self:
+        sampled = tuple(name for name in tables.states if any(name in run.columns for run in dataset.runs))
+        return cls(
+            data=tables.data.for_new_data(*dataset.time_headers),
+            constants=dataset.constants,
+            run_table=dataset.run_table,
+            optional_events=tables.optional_events,
+            precedent=Precedent(dataset.headers, sampled, dataset.captions),
+        )
 
     def read(self, process: Process, data: Data, run_table: Any) -> Dataset:
-        wanted = wanted_by(process, training=False, constants=self.constants)
+        wanted = wanted_by(
+            process, training=False, constants=self.constants, optional_events=self.optional_events
+        )
         listed = {name: None for row in self.run_table.values() for name in row if name in wanted.inputs}
         needed = (*self.constants, *(name for name in listed if name in wanted.required))
-        wanted = replace(wanted, optional=(*wanted.optional, *listed))
+        wanted = replace(wanted, dispensable=(*wanted.dispensable, *listed), precedent=self.precedent)
         dataset = read_runs(
             self.data, wanted, folder=Path(), data=data, run_table=run_table, known_runs=self.run_table
         )

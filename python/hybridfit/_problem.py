@@ -54,7 +54,7 @@ def start_ids(overview: Overview) -> list[StartId]:
 def data_digest(dataset: Dataset) -> str:
     data = hashlib.sha256()
     for run in dataset.runs:
-        columns = sorted(run.columns)
+        columns = sorted(run.columns.keys() - dataset.added.get(run.name, ()))
         data.update(json.dumps([run.name, run.test, len(run.times), columns]).encode())
         values = np.concatenate([run.times, *(run.columns[name] for name in columns)])
         data.update(np.where(np.isnan(values), np.nan, values).tobytes())  # NaN has many bit patterns

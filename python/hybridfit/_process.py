@@ -38,7 +38,7 @@ def process_of(tables: StudyTables) -> Process:
         "events": [
             {
                 "name": name,
-                **dict(each),
+                **each.model_dump(exclude={"optional"}),
                 "updates": _definitions(each.updates),
                 "feed": _definitions(each.feed),
             }
@@ -59,7 +59,9 @@ def with_run_constants(process: Process, constants: Iterable[str]) -> Process:
     return process | {"inputs": process["inputs"] + [_input(name, "Const", None) for name in constants]}
 
 
-def wanted_by(process: Process, *, training: bool, constants: Iterable[str] = ()) -> Wanted:
+def wanted_by(
+    process: Process, *, training: bool, constants: Iterable[str] = (), optional_events: Iterable[str] = ()
+) -> Wanted:
     """The columns to read. `constants` are those of the process's inputs that are run constants."""
     undefined, in_sigmas = _core.columns(json.dumps(process))
     constants = (*constants, *undefined)
@@ -69,12 +71,13 @@ def wanted_by(process: Process, *, training: bool, constants: Iterable[str] = ()
     if not process["states"] and not outputs:
         optional += [*(process["network"] or {}).get("outputs", ()), *names(process["terms"])]
     if not training:
-        optional += [*outputs, *(each["name"] for each in inputs if each.get("missing") is not None)]
+        optional += outputs
     return Wanted(
         inputs=names(inputs),
         events=names(process["events"]),
         outputs=outputs if training else (),
         optional=tuple(name for name in dict.fromkeys(optional) if not (training and name in outputs)),
+        dispensable=(*optional_events, *(each["name"] for each in inputs if each.get("missing") is not None)),
         constants=constants,
         sigmas=tuple(in_sigmas),
         strict=training,

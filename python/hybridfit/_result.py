@@ -197,6 +197,7 @@ def load_result(folder: StrPath) -> Result:
         raise _mixed(path, _folder.RECORD)
     if data_digest(result.dataset) != fingerprint.get("the data"):
         raise _mixed(path, _folder.RUNS)
+    result.dataset.add_empty_columns(event["name"] for event in result.model.process["events"])
     with reading(path / _folder.JOURNAL):
         _ = result.starts  # a start that is missing would shift the ids of the models
     if not has_its_model(path, record):

@@ -169,7 +169,7 @@ class Study:
         process = process_of(tables)
         dataset = read_runs(
             tables.data,
-            wanted_by(process, training=training),
+            wanted_by(process, training=training, optional_events=tables.optional_events),
             folder=self._folder,
             data=self._source(data),
             run_table=self._frames.get("run_table"),

@@ -92,6 +92,7 @@ class Event(Table):
     volume: str | None = None
     feed: dict[str, Expression] = Field(default={})
     keep: Annotated[list[str], OneOrMore] = Field(default=[])
+    optional: bool = False
 
     @model_validator(mode="before")
     @classmethod
@@ -103,8 +104,10 @@ class Event(Table):
         is_bolus = (isinstance(volume, str) and volume.isidentifier()) or any(
             isinstance(value, Mapping | list) for value in table.values()
         )
-        bolus = {key: table[key] for key in ("volume", "feed", "keep") if is_bolus and key in table}
-        return {**bolus, "updates": {key: value for key, value in table.items() if key not in bolus}}
+        own = {key: table[key] for key in ("volume", "feed", "keep") if is_bolus and key in table}
+        if isinstance(table.get("optional"), bool):
+            own["optional"] = table["optional"]
+        return {**own, "updates": {key: value for key, value in table.items() if key not in own}}
 
 
 class Training(Table):
@@ -137,6 +140,10 @@ class StudyTables(Table):
     events: dict[str, Event] = Field(default={})
     training: Training = Field(default_factory=Training)
     clustering: ClusteringSettings = Field(default_factory=ClusteringSettings)
+
+    @property
+    def optional_events(self) -> tuple[str, ...]:
+        return tuple(name for name, event in self.events.items() if event.optional)
 
 
 def as_plain(tables: StudyTables) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """A file as it was saved gives the numbers of a clean one, or a message that names the cause."""
 
+import gzip
 import io
 from datetime import UTC, datetime, time, timedelta
 
@@ -68,6 +69,13 @@ SAME = {
     "long preamble": "setting;1\n" * 200 + GERMAN,
     "separator line": "sep=;\n" + GERMAN,
     "units": CLEAN.replace("S\n", "S\nh,10^6/mL,g/L\n"),
+    "a unit of 1": CLEAN.replace("S\n", "S\nh,1,g/L\n"),
+    "row names of R": '"time","X","S"\n"1",0,1.5,1200\n"2",2.5,-2.25,NA\n"3",5,3,1400.5\n',
+    "bare row names": "time X S\n1 0 1.5 1200\n2 2.5 -2.25 NA\n3 5 3 1400.5\n",
+    "a remark without a header": CLEAN.replace("1200", "1200,foam"),
+    "a remark with a comma": CLEAN.replace("S\n", "S,note\n").replace("1200", "1200,foam, much"),
+    "a row for each value": "Time,Variable,Value\n5,S,1400.5\n0,S,1200\n0,by,Al\n"
+    "0,X,1.5\n2.5,X,-2.25\n5,X,3\n",
     "header case and spaces": CLEAN.replace("time,X,S", " Time ,x\N{NO-BREAK SPACE},s"),
     "blank rows": CLEAN.replace("\n2.5", "\n\n  \n,,\n2.5") + ",,\n\n",
     "comment and footer": CLEAN.replace("\n2.5", "\n# probe changed\n2.5") + "Exported by LIMS, v2, a, b\n",
@@ -104,6 +112,12 @@ def test_saved_forms_give_the_same_numbers(read, form, time_column):
         (CLEAN.replace("2.5,", ","), "row 3, column 'time' has no value"),
         (CLEAN.replace("0,1.5", "start,1.5"), "row 2, column 'time' holds 'start'"),
         (CLEAN.replace("1.5", "1,5"), "row 2 has more cells"),
+        ("time,X,S\n0,0,5,7\n1,1,5,8\n2,2,5,9\n", "row 2 has more cells"),
+        ("time,X,S,note\n0,1,5,7,foam\n1,2,8,\n", "row 2 has more cells"),
+        (CLEAN.replace("1.5", "#REF!"), "row 2, column 'X' holds '#REF!', which is a spreadsheet's error"),
+        (CLEAN.replace("0,1.5,1200", "#REF!,#REF!,#REF!"), "row 2, column 'time' holds '#REF!'"),
+        ("time,variable,value\n0,X,1\n0,S,2\n1,X,high\n", "row 4, column 'X' holds 'high'"),
+        ("time,variable,value\n0,X,1\n1,X,2\n0,X,3\n0,S,1\n", "row 4 starts a second series"),
         ("time X S\n0 1 2\n1 3\n", "row 3 has fewer cells"),
         ("time;X;S\n0;1;1.200\n1;2;1.400\n", "may be 1.2 or 1200.*decimal"),
         ('time,X,S\n0,1.234,1\n1,"1,5",1\n', "row 2.*may be 1.234 or 1234"),
@@ -251,10 +265,13 @@ def test_other_clocks(read):
         (stamped("2024-02-28", "2024-02-30"), "h", "row 3.*'2024-02-30'"),
         (stamped("2024-01-01 08:00"), None, "time_unit"),
         (stamped("22:00", "23:00", "01:00", "02:00"), "h", "row 4.*midnight"),
+        (stamped("739252.25", "739253.5"), "h", "MATLAB's number for a date"),
+        (stamped("1710000000", "1710003600"), "h", "Unix's number for a date"),
+        ("time (min),X,S\n0,1,2\n", "h", "time in 'min', but .* is 'h'"),
         (stamped("45362.33", "45363.5"), "h", "number for a date"),
         (workbook(a=[ROWS[0], [datetime(2024, 12, 3), 1, 2], ["13/03/2024", 1, 2]]), "h", "swapped"),
     ],
-    ids=range(8),
+    ids=range(11),
 )
 def test_doubtful_clocks(read, content, unit, message):
     with pytest.raises(DataError, match=message):
@@ -295,7 +312,9 @@ def test_a_slip_gives_finite_times_or_a_message(tmp_path_factory, content, posit
 
 def test_too_many_rows_are_refused(read):
     with pytest.raises(LimitError, match="50,000,000"):
-        read(b"\n" * (MAX_ROWS + 1000))
+        read(b"\n" * (MAX_ROWS + 11))
+    with pytest.raises(LimitError, match="50,000,000"):
+        read(gzip.compress(b"\n" * (MAX_ROWS + 11), 1), "a.csv.gz")
 
 
 @pytest.mark.parametrize(

@@ -64,6 +64,8 @@ def test_layouts_of_named_runs(read, content):
     [
         (TWO_RUNS.replace("B,0", ",0"), {}, "row 4, column 'run' has no value"),
         ("run,time,X\nA,0,1\n,1,2\n,0,3\n,1,4\n", {}, "row 4: the clock of run 'A' starts again"),
+        (TWO_RUNS.replace("B,1", "b,1"), {}, "'B' and 'b' may be one run"),
+        (TWO_RUNS.replace("B,1", "#REF!,1"), {}, "row 5, column 'run' holds '#REF!'"),
         (TWO_RUNS, {"test_runs": "b"}, "no run 'b'. Did you mean 'B'"),
         (TWO_RUNS, {"run": "runs"}, "no column 'runs'. Did you mean 'run'"),
         (TWO_RUNS, {"time": None}, "'run', does not look like the time"),
@@ -102,10 +104,11 @@ def test_a_clock_that_half_restarts_is_refused():
         from_frame(pd.DataFrame({"t": [0, 10, 20, 30, 15, 25, 35], "X": 1.0}))
 
 
-def test_a_second_series_in_a_named_run_is_reported(read):
-    dataset = read(TWO_RUNS.replace("B", "A"), run="run", time="time")
-    assert values(dataset) == {"A": [1, 3, 2, 4]}
-    assert "row 4: the clock of run 'A' starts again" in dataset.warnings[0]
+def test_a_second_series_in_a_named_run_must_be_declared(read):
+    keys = {"run": "run", "time": "time"}
+    with pytest.raises(DataError, match=r"row 4: the clock of run 'A' starts again.*replicates = true"):
+        read(TWO_RUNS.replace("B", "A"), **keys)
+    assert values(read(TWO_RUNS.replace("B", "A"), replicates=True, **keys)) == {"A": [1, 3, 2, 4]}
 
 
 @settings(derandomize=True, deadline=None, max_examples=30)
@@ -128,7 +131,9 @@ def test_each_file_is_a_run(read):
 
 def test_files_are_joined_on_run_and_time(read):
     files = {"a.csv": TWO_RUNS, "b.csv": "run;Age;T\nA;0,5;30\nA;1;31\n"}
-    a, b = read(files, Wanted(inputs=("T",), outputs=("X",)), run="run", time=["time", "Age"]).runs
+    a, b = read(
+        files, Wanted(inputs=("T",), outputs=("X",), dispensable=("T",)), run="run", time=["time", "Age"]
+    ).runs
     assert_array_equal(a.times, [0, 0.5, 1, 1])
     assert_array_equal([a.columns["X"], a.columns["T"]], [[1, np.nan, 2, np.nan], [np.nan, 30, np.nan, 31]])
     assert (a.describe_row(1), list(b.columns)) == ("b.csv row 2", ["X"])
@@ -171,7 +176,7 @@ def test_frames_of_every_kind():
 
 
 def test_prediction_needs_only_inputs():
-    wanted = Wanted(inputs=("T",), events=("bolus",), outputs=("X",), strict=False)
+    wanted = Wanted(inputs=("T",), outputs=("X",), strict=False)
     (run,) = from_frame(pd.DataFrame({"time": [0, 1], "T": 30}), wanted, run="run").runs
     assert list(run.columns) == ["T"]
     with pytest.raises(DataError, match="no column 'T'"):

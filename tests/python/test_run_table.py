@@ -55,6 +55,26 @@ def test_the_table_may_share_a_workbook_and_name_a_lone_sheet(tmp_path, decay_ru
 
 def test_a_lone_value_midway_does_not_pass_silently_as_a_constant(decay_runs):
     dosed = decay_runs.assign(warmth=np.where(decay_runs["time"] == 2, 1.0, np.nan))
-    with pytest.warns(hf.HybridFitWarning, match="'warmth' is read as a constant of the whole run"):
+    with pytest.raises(hf.DataError, match="'warmth' on just one row, midway"):
         hf.Study(dosed, **DECAY).check()
     assert not hf.Study(decay_runs.assign(warmth=1.0), **DECAY).check().warnings
+
+
+@pytest.mark.parametrize(
+    "pieces",
+    [(TABLE[:1], TABLE[1:]), (TABLE[["run", "noise"]], TABLE[["run", "warmth"]])],
+    ids=["runs", "columns"],
+)
+def test_the_table_may_come_in_pieces(tmp_path, decay_runs, pieces):
+    with pd.ExcelWriter(tmp_path / "book.xlsx") as writer:
+        for number, piece in enumerate(pieces):
+            piece.to_csv(tmp_path / f"table{number}.csv", index=False)
+            piece.to_excel(writer, sheet_name=f"part {number}", index=False)
+    for table in tmp_path / "table*.csv", tmp_path / "book.xlsx", list(pieces):
+        result = study(decay_runs, table, outputs={"y": {"sigma": "noise"}}).train()
+        assert result.dataset.run_table == TABLE.set_index("run").to_dict("index")
+
+
+def test_pieces_of_the_table_must_agree(decay_runs):
+    with pytest.raises(hf.DataError, match="gives run 'A' another 'warmth'"):
+        study(decay_runs, [TABLE, TABLE.assign(warmth=5.0)]).check()

@@ -20,9 +20,24 @@ Cells = NDArray[Any]
 
 MISSING = frozenset(
     {"", "-", "--", "---", "\N{EN DASH}", "\N{EM DASH}", ".", "?", "/", "na", "n/a", "n.a.", "n.a", "<na>"}
-    | {"nan", "-nan", "nat", "nd", "n.d.", "n.d", "n/d", "n.m.", "n.b.", "k.a.", "null", "none", "missing"}
-    | {"#div/0!", "#n/a", "#value!", "#ref!", "#name?", "#num!", "#null!", "#nv", "#wert!", "#zahl!"}
+    | {"nan", "-nan", "nat", "n.m.", "n.b.", "k.a.", "null", "none", "missing"}
 )
+NOT_DETECTED = frozenset({"nd", "n.d.", "n.d", "n. d.", "n/d", "n.n.", "not detected"})
+"""These also stand for "not determined"."""
+NO_RESULT = frozenset({"#n/a", "#nv", "#div/0!"})
+"""What a sound formula gives where nothing was measured."""
+UNCLEAR_HOURS = "#day 59 or 60"
+MATLAB_OBJECT = "#MATLAB"
+_FAULTS = {
+    re.compile(r"#([A-Z][A-Z/0_]+[!?]|N/A|NV|#+)$|Err:\d+$", re.IGNORECASE): (
+        "which is a spreadsheet's error. Mend the formula, or write the value."
+    ),
+    re.compile("=[^=]|=$"): (
+        "a formula with no saved value. Recalculate the workbook in a spreadsheet program, and save it."
+    ),
+    re.compile(UNCLEAR_HOURS): "as this format cannot tell them apart. Format the cells as [h]:mm.",
+    re.compile(MATLAB_OBJECT): "which only MATLAB can read. Save it as numbers or text, as with hours(t).",
+}
 
 _TYPOGRAPHY = str.maketrans(
     "\N{MINUS SIGN}\N{EN DASH}\N{FULLWIDTH FULL STOP}\N{RIGHT SINGLE QUOTATION MARK}", "--.'"
@@ -64,6 +79,19 @@ def are_filled(cells: Cells) -> Mask:
 
 def is_missing(cell: object) -> bool:
     return text_of(cell).casefold() in MISSING
+
+
+def fault_of(cell: object) -> str | None:
+    """For a cell that stands in for a value that was lost: what it is, and what to do."""
+    text = cell.strip() if isinstance(cell, str) else ""
+    return next((advice for form, advice in _FAULTS.items() if form.match(text)), None)
+
+
+def is_word(cell: object) -> bool:
+    """Whether a cell is text that could not stand in a column of numbers."""
+    return not (
+        is_number(cell) or is_missing(cell) or fault_of(cell) or text_of(cell).casefold() in NOT_DETECTED
+    )
 
 
 def readings(cell: object) -> tuple[float, float]:

@@ -28,6 +28,37 @@ _DAY = re.compile(r"(\d{4}|\d\d?)([-./]) ?(\d\d?)\2 ?(\d{4}|\d\d?)")
 _DAY_IN_WORDS = re.compile(r"(?:[A-Za-z]+,? )?(?:\d\d?\W+[A-Za-z]{3,}|[A-Za-z]{3,}\W+\d\d?)\W+(?:\d\d){1,2}")
 
 
+_UNITS = {
+    "ms": "ms",
+    "s": "s|secs?|seconds?|sek(unden)?",
+    "min": "mins?|minute[sn]?",
+    "h": "h|hrs?|hours?|std|stunden",
+    "d": "d|days?|tage?",
+}
+_DATE_NUMBERS = (  # who writes them, their unit, their value in 1970, and how many make a day
+    ("a spreadsheet's", "d", 25569, 1),
+    ("MATLAB's", "d", 719529, 1),
+    ("an astronomer's", "d", 2440587.5, 1),
+    ("Unix's", "s", 0, 86400),
+    ("Unix's", "ms", 0, 86400e3),
+)
+
+
+def unit_named(text: str) -> str | None:
+    """The unit of time that a cell such as "[h]" or "Days" names."""
+    word = text.strip("[]() .").casefold()
+    return next((unit for unit, spellings in _UNITS.items() if re.fullmatch(spellings, word)), None)
+
+
+def as_date_numbers(times: Floats) -> tuple[str, str] | None:
+    """Whose numbers for dates these look like, and their unit: ten years at most, from 1980 to 2099."""
+    for owner, unit, in_1970, per_day in _DATE_NUMBERS:
+        first, last = (times.min() - in_1970) / per_day, (times.max() - in_1970) / per_day
+        if 3652 < first <= last < min(47482, first + 3650):
+            return owner, unit
+    return None
+
+
 class Clock(Enum):
     NUMBER = "plain numbers"
     HOURS = "times like 12:30:00"
@@ -42,8 +73,6 @@ def _parts(cell: object) -> tuple[str, str]:
     if isinstance(cell, timedelta):
         seconds = cell.total_seconds()
         return "", f"{seconds // 3600:.0f}:{seconds // 60 % 60:02.0f}:{seconds % 60:09.6f}"
-    if isinstance(cell, datetime) and cell.year == 1900:  # A workbook's hours, once past 24.
-        return _parts(cell - datetime(1899, 12, 31))
     text = text_of(cell)
     colon = text.find(":")
     if colon < 0:
@@ -68,8 +97,10 @@ def clock_of(cells: Cells) -> Clock:
     if cells.dtype.kind != "O":
         return {"M": Clock.STAMP, "m": Clock.HOURS}.get(cells.dtype.kind, Clock.NUMBER)
     filled = cells[are_filled(cells)]
+    # A few cells may choose, since `Reader` refuses each row of numbers that the chosen clock cannot read.
     kinds = [kind for kind in map(kind_of, filled[:: len(filled) // 20 + 1]) if kind]
-    return max(kinds, key=kinds.count, default=Clock.NUMBER)
+    kinds = kinds or list(filter(None, map(kind_of, pd.unique(filled))))
+    return max(dict.fromkeys(kinds), key=kinds.count, default=Clock.NUMBER)
 
 
 def _hours(text: str) -> tuple[float, bool]:

@@ -23,12 +23,11 @@ def _tell_of_constant_column(joined: Joined, name: str, log: Log) -> None:
     at_an_end = filled[joined.starts] | filled[joined.starts + joined.sizes - 1]
     lone = (np.add.reduceat(filled, joined.starts) == 1) & ~at_an_end
     if lone.any():
-        log.warnings.append(
-            f"'{name}' is read as a constant of the whole run, though run '{joined.names[lone.argmax()]}' "
-            "has it on just one row, midway. If it acts only then, list it under [events] or [inputs]."
+        raise DataError(
+            f"Run '{joined.names[lone.argmax()]}' has '{name}' on just one row, midway. If it acts only "
+            "then, list it under [events] or [inputs]. If it holds throughout, write it on the first row."
         )
-    else:
-        log.notes.append(f"The column '{name}' is read as a constant of each run.")
+    log.notes.append(f"The column '{name}' is read as a constant of each run.")
 
 
 def add_constants(joined: Joined, table: RunTable, wanted: Wanted, log: Log) -> tuple[str, ...]:

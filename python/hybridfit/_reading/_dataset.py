@@ -1,5 +1,6 @@
 """What reading gives: runs of clean numeric columns."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -49,6 +50,19 @@ class Dataset:
     """What the user must be told."""
     run_table: ValuesByRun = field(default_factory=dict)
     """Every row of the run table, also those of runs that are not in the data."""
+    time_headers: tuple[str, ...] = ()
+    captions: dict[str, str] = field(default_factory=dict)
+    """For each name, what its header says of its meaning, such as a unit."""
+    added: dict[str, list[str]] = field(default_factory=dict)
+    """For each run, the empty columns that its files do not have."""
+
+    def add_empty_columns(self, names: Iterable[str]) -> None:
+        """The core takes a run without an event's column for a mistake."""
+        for name in names:
+            for run in self.runs:
+                if name not in run.columns:
+                    run.columns[name] = np.full(len(run.times), np.nan)
+                    self.added.setdefault(run.name, []).append(name)
 
 
 @dataclass

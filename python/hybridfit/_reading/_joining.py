@@ -9,8 +9,8 @@ import numpy as np
 from hybridfit._errors import DataError
 from hybridfit._reading._clocks import EPOCH, MICROSECONDS, Clock
 from hybridfit._reading._dataset import Floats, Integers, Log, Mask
+from hybridfit._reading._parts import Part
 from hybridfit._reading._settings import DataSettings, Wanted
-from hybridfit._reading._sources import Part
 from hybridfit._reading._splitting import split_runs
 
 
@@ -28,6 +28,8 @@ class Joined:
     tested: Mask
     sources: tuple[str, ...]
     places: Integers
+    runs_of: list[Integers]
+    """For each part, its runs."""
 
     @property
     def sizes(self) -> Integers:
@@ -38,7 +40,7 @@ def join(parts: list[Part], settings: DataSettings, wanted: Wanted, log: Log) ->
     index: dict[str, int] = {}
     runs_of, codes_of = [], []
     for part in parts:
-        names, codes = split_runs(part, bool(settings.run), wanted.samples, log)
+        names, codes = split_runs(part, settings, wanted.samples, log)
         if part.rows.clock is Clock.HOURS and settings.time_unit:
             part.rows.times, part.rows.clock = (
                 part.rows.times / MICROSECONDS[settings.time_unit],
@@ -47,7 +49,6 @@ def join(parts: list[Part], settings: DataSettings, wanted: Wanted, log: Log) ->
         runs_of.append(np.array([index.setdefault(name, len(index)) for name in names]))
         codes_of.append(runs_of[-1][codes])
     names = list(index)
-    _warn_of_lookalikes(names, log)
     _refuse_repeated_samples(parts, codes_of, names, wanted.samples)
 
     codes, times = np.concatenate(codes_of), np.concatenate([part.rows.times for part in parts])
@@ -58,7 +59,9 @@ def join(parts: list[Part], settings: DataSettings, wanted: Wanted, log: Log) ->
     sheet = np.repeat(np.arange(len(parts)), [len(part.rows.times) for part in parts])
     places = np.column_stack([sheet, np.concatenate([part.rows.numbers for part in parts])])[order]
     labels = tuple(part.rows.label for part in parts)
-    joined = Joined(names, starts, times[order], {}, {}, [], np.zeros(len(names), bool), labels, places)
+    joined = Joined(
+        names, starts, times[order], {}, {}, [], np.zeros(len(names), bool), labels, places, runs_of
+    )
 
     for name in wanted.names:
         holders = [runs for part, runs in zip(parts, runs_of, strict=True) if name in part.rows.columns]
@@ -73,7 +76,9 @@ def join(parts: list[Part], settings: DataSettings, wanted: Wanted, log: Log) ->
             joined.has[name] = np.bincount(np.concatenate(holders), minlength=len(names)) > 0
     for part, runs in zip(parts, runs_of, strict=True):
         joined.tested[runs] |= part.source.test
-    _convert_clocks(joined, _clocks(parts, runs_of, names), settings.time_unit)
+    clocks = _clocks(parts, runs_of, names)
+    _check_lookalikes(joined, log)
+    _convert_clocks(joined, clocks, settings.time_unit)
     return joined
 
 
@@ -120,11 +125,14 @@ def _refuse_repeated_samples(
                         )
 
 
-def _warn_of_lookalikes(names: list[str], log: Log) -> None:
-    seen: dict[str, str] = {}
-    for name in names:
-        other = seen.setdefault(re.sub(r"^0+|\.0$| ", "", name.casefold()), name)
-        if other != name:
-            log.warnings.append(
-                f"'{other}' and '{name}' are read as two runs. If they are one, spell them alike."
-            )
+def _check_lookalikes(joined: Joined, log: Log) -> None:
+    """Two runs start at the same time, as a rule. Two pieces of one run do not."""
+    seen: dict[str, int] = {}
+    for run, name in enumerate(joined.names):
+        other = seen.setdefault(re.sub(r"^0+|\.0$| ", "", name.casefold()), run)
+        if other == run:
+            continue
+        pair = f"'{joined.names[other]}' and '{name}'"
+        if joined.times[joined.starts[other]] != joined.times[joined.starts[run]]:
+            raise DataError(f"{pair} may be one run. Spell them alike, or give them clearly different names.")
+        log.warnings.append(f"{pair} are read as two runs. If they are one, spell them alike.")

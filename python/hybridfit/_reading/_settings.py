@@ -1,7 +1,8 @@
 """What a study says about its data, and which columns it asks for."""
 
 import codecs
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import Annotated, Literal, Self
 
@@ -40,9 +41,17 @@ class DataSettings(Table):
     encoding: str | None = None
     false_value: Annotated[tuple[float, ...], BeforeValidator(_listed)] = ()
     columns: dict[str, Alternatives] = Field(default_factory=dict)
-    run_table: Name | None = None
+    variable: str = "variable"
+    value: str = "value"
+    replicates: bool = False
+    run_table: Names = ()
     test_runs: Names = ()
     test_files: Names = ()
+
+    @field_validator("run_table", mode="before")
+    @classmethod
+    def _none_is_no_table(cls, files: object) -> object:
+        return () if files is None else files
 
     @field_validator("encoding")
     @classmethod
@@ -52,16 +61,25 @@ class DataSettings(Table):
         except LookupError:
             raise ValueError(f"there is no encoding '{name}'; an example is 'cp1251'") from None
 
-    def for_new_data(self, time_column: str | None = None) -> Self:
-        """The settings that still apply to other files.
-
-        Given the header of the training data's time column, new files may hold it in another position.
-        """
+    def for_new_data(self, *time_headers: str) -> Self:
+        """The settings that still apply to other files, given the headers of the training's time."""
         forgotten = ("files", "runs", "sheets", "run_table", "test_runs", "test_files")
         kept = self.model_dump(exclude=set(forgotten))
-        if time_column and time_column not in (self.time or ()):
-            kept["time"] = (time_column, *(self.time or (0,)))
+        if time_headers:
+            names = [option for option in self.time or () if isinstance(option, str)]
+            kept["time"] = tuple(dict.fromkeys((*names, *time_headers, *(self.time or (0,)))))
         return self.model_validate(kept)
+
+
+@dataclass(frozen=True)
+class Precedent:
+    """What the training data was like, by which to notice that new data means something else."""
+
+    headers: tuple[str, ...] = ()
+    sampled: tuple[str, ...] = ()
+    """The states that had a column."""
+    captions: Mapping[str, str] = field(default_factory=dict)
+    """See `Layout.captions`."""
 
 
 @dataclass(frozen=True)
@@ -69,17 +87,21 @@ class Wanted:
     """The model's names to look for in the data."""
 
     inputs: tuple[str, ...] = ()
-    """Must be in a file or in the run table, unless also listed in `optional`."""
+    """From a file or from the run table."""
     events: tuple[str, ...] = ()
     outputs: tuple[str, ...] = ()
     optional: tuple[str, ...] = ()
-    """Read if present. They count as samples, unless also listed in `inputs` or `constants`."""
+    """Samples that are read if present."""
+    dispensable: tuple[str, ...] = ()
+    """The inputs and events that a run may lack."""
     constants: tuple[str, ...] = ()
     """One value for each run, from the run table or else from a column. They may be absent."""
     sigmas: tuple[str, ...] = ()
     """Read if present, from a file or from the run table."""
     strict: bool = True
-    """Whether events, outputs and the run column must be there, as they need not for a prediction."""
+    """Whether outputs and the run column must be there, as they need not for a prediction."""
+    precedent: Precedent | None = None
+    """For a trained model."""
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -88,13 +110,21 @@ class Wanted:
         return tuple(dict.fromkeys(name for group in groups for name in group))
 
     @property
+    def in_every_run(self) -> tuple[str, ...]:
+        return tuple(name for name in self.inputs + self.events if name not in self.dispensable)
+
+    @property
     def required(self) -> tuple[str, ...]:
-        """The names that the data must have."""
-        inputs = tuple(name for name in self.inputs if name not in self.optional)
-        return inputs + self.events + self.outputs if self.strict else inputs
+        """The names that some run must have."""
+        return self.in_every_run + (self.inputs + self.outputs if self.strict else ())
+
+    @property
+    def measured(self) -> tuple[str, ...]:
+        """The names for which an empty cell means that no sample was taken, and no more."""
+        others = self.inputs + self.events + self.constants
+        return tuple(name for name in dict.fromkeys(self.outputs + self.optional) if name not in others)
 
     @property
     def samples(self) -> tuple[str, ...]:
         """The names for which each number counts once, so that none may be repeated or filled in."""
-        optional = (name for name in self.optional if name not in self.inputs + self.constants)
-        return (*self.events, *self.outputs, *optional)
+        return tuple(dict.fromkeys(self.events + self.outputs + self.measured))

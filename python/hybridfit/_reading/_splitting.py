@@ -5,7 +5,8 @@ import numpy as np
 from hybridfit._errors import DataError
 from hybridfit._reading._clocks import MICROSECONDS, Clock
 from hybridfit._reading._dataset import Floats, Integers, Log
-from hybridfit._reading._sources import Part
+from hybridfit._reading._parts import Part
+from hybridfit._reading._settings import DataSettings
 from hybridfit._reading._tables import Rows
 
 _EARLY = 0.25
@@ -50,9 +51,7 @@ def _split_by_clock(rows: Rows, name: str, is_one_run: bool, log: Log) -> tuple[
     return [f"{name}-{number + 1}" for number in range(len(breaks) + 1)], codes.cumsum()
 
 
-def _check_named_runs(
-    rows: Rows, names: list[str], codes: Integers, samples: tuple[str, ...], log: Log
-) -> None:
+def _check_named_runs(rows: Rows, names: list[str], codes: Integers, samples: tuple[str, ...]) -> None:
     """Rows of a named run may come in any order, but a second series of samples suggests a wrong name."""
     order = np.argsort(codes, kind="stable")
     sorted_codes, sizes = codes[order], np.bincount(codes)
@@ -69,10 +68,10 @@ def _check_named_runs(
             message = f"{place}: the clock of run '{names[code]}' starts again."
             if rows.names_filled_in:
                 raise DataError(f"{message} Write the run's name on every row.")
-            log.warnings.append(
-                f"{message} The rows are read as replicates; if they are another run, rename it."
+            raise DataError(
+                f"{message} If the rows are another run, rename it. If they are replicates, set [data] "
+                "replicates = true."
             )
-            return
 
 
 def _check_midnight(rows: Rows, codes: Integers) -> None:
@@ -92,7 +91,7 @@ def _check_midnight(rows: Rows, codes: Integers) -> None:
 
 
 def split_runs(
-    part: Part, expects_names: bool, samples: tuple[str, ...], log: Log
+    part: Part, settings: DataSettings, samples: tuple[str, ...], log: Log
 ) -> tuple[list[str], Integers]:
     """The names of a sheet's runs, and for each row its index among them."""
     rows, group = part.rows, part.source.run
@@ -107,6 +106,6 @@ def split_runs(
             )
         names = [group]
     if not names:
-        return _split_by_clock(rows, part.name, expects_names, log)
-    _check_named_runs(rows, names, codes, samples, log)
+        return _split_by_clock(rows, part.name, bool(settings.run), log)
+    _check_named_runs(rows, names, codes, () if settings.replicates else samples)
     return names, codes

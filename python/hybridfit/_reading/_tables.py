@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -11,43 +12,35 @@ from hybridfit._reading._cells import (
     Cells,
     Numbers,
     are_filled,
+    fault_of,
     has_number_with,
-    is_missing,
+    is_word,
     marks_among,
     text_of,
 )
-from hybridfit._reading._clocks import MICROSECONDS, Clock, clock_of, kind_of, read_clock
+from hybridfit._reading._clocks import (
+    MICROSECONDS,
+    Clock,
+    as_date_numbers,
+    clock_of,
+    kind_of,
+    read_clock,
+    unit_named,
+)
 from hybridfit._reading._dataset import Floats, Integers, Log, Mask
 from hybridfit._reading._headers import DATE, RUN, TIME, Finder
-from hybridfit._reading._settings import DataSettings
-from hybridfit._reading._sheets import Frame, Sheet, Text
+from hybridfit._reading._layout import Layout
+from hybridfit._reading._settings import DataSettings, Wanted
+from hybridfit._reading._sheets import Frame
+from hybridfit._reading._text import Text
+from hybridfit._reading._values import Column
+from hybridfit._reading._workbooks import Worksheet
 
 _SUMMARY = re.compile(
     r"((grand |sub)?totals?|sum(me)?|gesamt|mean|average|avg|mittelwert|moyenne|median|sd|st(d|d? ?dev)"
     r"|min(imum)?|max(imum)?|count)\W*",
     re.IGNORECASE,
 ).fullmatch
-_SERIAL_DAYS = (36526, 73051)
-"""The years 2000 to 2099, as a spreadsheet counts them."""
-
-
-@dataclass
-class Layout:
-    """Where a sheet keeps the names that were sought."""
-
-    sheet: Sheet
-    headers: list[str]
-    start: int
-    found: dict[str, int]
-
-    @classmethod
-    def of(cls, sheet: Sheet, finder: Finder) -> "Layout":
-        headers, start = finder.header(sheet)
-        return cls(sheet, headers, start, finder.locate(sheet, headers, start))
-
-    @property
-    def values(self) -> dict[str, int]:
-        return {name: column for name, column in self.found.items() if name not in (RUN, TIME, DATE)}
 
 
 @dataclass
@@ -69,12 +62,18 @@ class Rows:
 class Reader:
     """Reads the rows of one sheet. Without a time column, it reads them as a run table."""
 
-    def __init__(self, layout: Layout, finder: Finder, settings: DataSettings, log: Log) -> None:
+    def __init__(
+        self, layout: Layout, finder: Finder, settings: DataSettings, wanted: Wanted, log: Log
+    ) -> None:
+        self._wanted = wanted
         self._layout, self._finder, self._settings, self._log = layout, finder, settings, log
         self._label, self._found = layout.sheet.label, layout.found
         self._start = self._first_data_row()
         self._marks = marks_among(cell for row in layout.sheet.head[self._start :][:20] for cell in row)
         self._cells = self._read_cells()
+        if layout.long:
+            variables = [column for column in self._found.values() if column > layout.width]
+            self._cells |= layout.spread(self._cells[layout.long[0]], self._cells[layout.long[1]], variables)
         count = len(next(iter(self._cells.values())))
         self._numbers = layout.sheet.row_numbers(self._start, count)
 
@@ -83,16 +82,16 @@ class Reader:
         clock = Clock.NUMBER if time is None else clock_of(self._cells[time])
         numeric = set(self._layout.values.values())
         plain_time = {time} if time is not None and clock is Clock.NUMBER else set()
-        parsed = {column: Numbers.of(self._cells[column]) for column in sorted(numeric | plain_time)}
+        parsed = {column: self._column(column) for column in sorted(numeric | plain_time)}
         has_values = np.zeros(len(self._numbers), dtype=bool)
         for column in numeric:
-            has_values |= parsed[column].present
+            has_values |= parsed[column].has_content
 
         if time is None:
             times, timed = np.zeros(len(has_values)), has_values
         elif plain_time:
             # A time of 0 is real, even where 0 stands for a missing measurement.
-            times = parsed[time].read_with(".")
+            times = parsed[time].numbers.read_with(".")
             timed = ~np.isnan(times) & (~self._is_false(times) | (times == 0))
         else:
             times, clock = self._read_clock(time, clock)
@@ -100,8 +99,11 @@ class Reader:
         keep = self._data_rows(timed, has_values)
         self._check_widths(keep)
 
-        marks = set().union(*(numbers.marks for numbers in parsed.values()))
-        values = {column: self._values(column, numbers, keep, marks) for column, numbers in parsed.items()}
+        marks = set().union(*(each.numbers.marks for each in parsed.values()))
+        values = {
+            column: each.values(keep, self._decimal_mark(column, each.numbers, keep, marks), self._log)
+            for column, each in parsed.items()
+        }
         rows = Rows(self._label, self._numbers[keep], {}, clock=clock)
         rows.times = values[time] if time is not None and plain_time else times[keep]
         for name, column in self._layout.values.items():
@@ -113,6 +115,11 @@ class Reader:
             self._name_runs(rows, keep)
         return rows
 
+    def _column(self, column: int) -> Column:
+        names = [name for name, each in self._found.items() if each == column]
+        is_measured = TIME in self._found and all(name in self._wanted.measured for name in names)
+        return Column(self._cells[column], names[0], is_measured, partial(self._describe, column))
+
     def _describe(self, column: int, row: int) -> str:
         headers = self._layout.headers
         title = f"'{headers[column]}'" if column < len(headers) and headers[column] else column
@@ -122,8 +129,9 @@ class Reader:
 
     def _first_data_row(self) -> int:
         """Passes over rows of units, which would turn whole columns into text."""
-        head, header_end = self._layout.sheet.head, self._layout.start
+        head, header_end = self._layout.sheet.head, self._layout.header.start
         used = [column for name, column in self._found.items() if name != RUN]
+        time = self._found.get(TIME)
 
         def filled(row: list[str]) -> int:
             return sum(column < len(row) and kind_of(row[column]) is not None for column in set(used))
@@ -138,7 +146,11 @@ class Reader:
             self._log.notes.append(f"{self._label}: the header is row {header_end}; rows above are skipped.")
         start = header_end
         for row in head[header_end:]:
-            if filled(row) or (RUN in self._found and sum(map(bool, row)) == 1):
+            is_units = time is not None and any(map(unit_named, row[time:][:1]))  # "1" is a unit, too
+            has_fault = any(fault_of(cell) for column in used for cell in row[column:][:1])
+            if not is_units and (
+                filled(row) or has_fault or (RUN in self._found and sum(map(bool, row)) == 1)
+            ):
                 break
             start += 1
         if any(map(any, head[header_end:start])):
@@ -146,9 +158,9 @@ class Reader:
         return start
 
     def _read_cells(self) -> dict[int, Cells]:
-        sheet, width = self._layout.sheet, len(self._layout.headers)
-        columns = set(self._found.values())
-        numeric = {column for name, column in self._found.items() if name not in (RUN, DATE)}
+        sheet, width, long = self._layout.sheet, self._layout.width, self._layout.long
+        columns = {column for column in (*self._found.values(), *long) if column < width}
+        numeric = columns - {self._found.get(RUN), self._found.get(DATE), *long[:1]}
         if not isinstance(sheet, Frame):
             columns.add(0)
         if not isinstance(sheet, Text):
@@ -207,14 +219,14 @@ class Reader:
             totals.append(row)
         for row in np.flatnonzero(has_values & ~timed).tolist():
             if not summary_labels(row):
-                raise DataError(
-                    f"{self._describe(key, row)}, but the row has numbers. Give it a time, or delete the row."
-                )
+                advice = "but the row has numbers. Give it a time, or delete the row."
+                raise DataError(f"{self._describe(key, row)}, {fault_of(self._cells[key][row]) or advice}")
             totals.append(row)
         if totals:
             self._log.warnings.append(f"{self._label}: skipped the totals in {self._row_list(totals)}.")
 
-        comments = []
+        # Formulas are often filled down further than the data goes.
+        comments, last = [], np.flatnonzero(timed).max() if timed.any() else len(timed)
         used = sorted(set(self._found.values()))
         rest = np.flatnonzero(~timed & ~has_values)
         written = np.any([are_filled(self._cells[column][rest]) for column in used], axis=0)
@@ -227,6 +239,8 @@ class Reader:
                     f"{self._label} row {self._numbers[row]} starts another table, with other columns. "
                     "Give each table a file or a sheet of its own."
                 )
+            if (fault := fault_of(texts.get(key))) and row < last:
+                raise DataError(f"{self._describe(key, row)}, {fault}")
             if any(texts.values()):
                 comments.append(row)
         if comments:
@@ -240,15 +254,17 @@ class Reader:
 
     def _check_widths(self, keep: Mask) -> None:
         """In text, a cell too many or too few moves values under the wrong header."""
-        sheet, width = self._layout.sheet, len(self._layout.headers)
+        sheet, width = self._layout.sheet, self._layout.width
         if not isinstance(sheet, Text):
             return
-        for row in np.flatnonzero(keep & pd.notna(self._cells[width])):
-            if text_of(self._cells[width][row])[:1] not in ("", "#"):
-                raise DataError(
-                    f"{self._label} row {self._numbers[row]} has more cells than the {width} headers. Add "
-                    "the missing header, or put quotation marks around a cell that holds the separator."
-                )
+        extra = self._cells[width]
+        rows = [r for r in np.flatnonzero(keep & pd.notna(extra)) if text_of(extra[r])[:1] not in ("", "#")]
+        if rows and not self._are_remarks(rows, keep):
+            row = next((row for row in rows if not is_word(extra[row])), rows[0])
+            raise DataError(
+                f"{self._label} row {self._numbers[row]} has more cells than the {width} headers. Add "
+                "the missing header, or put quotation marks around a cell that holds the separator."
+            )
         if sheet.separator == " ":
             for row in np.flatnonzero(keep & pd.isna(self._cells[width - 1]))[:1]:
                 raise DataError(
@@ -256,25 +272,19 @@ class Reader:
                     "spaces between columns, write NA for a missing value, and headers without spaces."
                 )
 
-    def _values(self, column: int, numbers: Numbers, keep: Mask, marks_nearby: set[str]) -> Floats:
-        cells = self._cells[column]
-        if cells.dtype.kind not in "fiub":
-            gaps = keep & ~numbers.present
-            gaps[gaps] = are_filled(cells[gaps])
-            for cell in pd.unique(cells[gaps].astype(str)):
-                if not is_missing(str(cell)):
-                    row = int(np.flatnonzero(gaps)[np.argmax(cells[gaps].astype(str) == cell)])
-                    limit = " (such as half the detection limit)" if cell.lstrip().startswith("<") else ""
-                    raise DataError(
-                        f"{self._describe(column, row)}, which is not a number. Write a number{limit}, "
-                        "or leave the cell empty if the value is unknown."
-                    )
-        values = numbers.read_with(self._decimal_mark(column, numbers, keep, marks_nearby))
-        for row in np.flatnonzero(keep & np.isinf(values))[:1].tolist():
-            raise DataError(
-                f"{self._describe(column, row)}, which is not finite. Correct it, or leave the cell empty."
-            )
-        return values[keep]
+    def _are_remarks(self, rows: list[np.intp], keep: Mask) -> bool:
+        """Whether the cells past the last header are words that cannot have been pushed there."""
+        width = self._layout.width
+        numeric = {*self._layout.values.values(), *self._layout.long[1:]}
+        if not all(map(is_word, self._cells[width][rows])):
+            return False
+        if width - 1 in numeric:
+            return True
+        last = self._layout.sheet.column(self._start, width - 1)
+        if width - 2 in numeric and all(map(is_word, last[rows])):  # a remark that holds the separator
+            return True
+        usual = np.delete(last, rows)[np.delete(keep, rows)]
+        return bool(Numbers.of(usual).present.any()) and not any(map(is_word, pd.unique(usual)))
 
     def _decimal_mark(self, column: int, numbers: Numbers, keep: Mask, marks_nearby: set[str]) -> str:
         """The mark with which to read cells like 1.234, judged by the cells that read one way only."""
@@ -306,12 +316,20 @@ class Reader:
                 f"{self._describe(column, row)}. Name the unit of time in your equations, as in "
                 '[data] time_unit = "h" (or "s", "min", "d").'
             )
-        first, last = rows.times.min(), rows.times.max()
-        is_serial = _SERIAL_DAYS[0] < first <= last < min(_SERIAL_DAYS[1], first + 3650)
-        if rows.clock is Clock.NUMBER and unit not in (None, "d") and is_serial:
+        if rows.clock is not Clock.NUMBER:
+            return
+        if dates := as_date_numbers(rows.times):
+            looks = f"{self._describe(column, row)}, which looks like {dates[0]} number for a date"
+            if unit not in (None, dates[1]):
+                raise DataError(
+                    f"{looks}. Write the column as dates, or remove [data] time_unit if the numbers are in "
+                    f"'{unit}' already."
+                )
+            self._log.notes.append(f"{looks}. It is used as it is, so the unit of time is '{dates[1]}'.")
+        if unit and self._layout.time_unit not in (None, unit):
             raise DataError(
-                f"{self._describe(column, row)}, which looks like a spreadsheet's number for a date. Format "
-                f"the column as dates, or remove [data] time_unit if the numbers are in '{unit}' already."
+                f"{self._label} gives its time in '{self._layout.time_unit}', but [data] time_unit is "
+                f"'{unit}', and plain numbers are not converted. Convert them, or correct time_unit."
             )
 
     def _refuse_half_stamps(self, rows: Rows, column: int) -> None:
@@ -323,20 +341,29 @@ class Reader:
             lacking = Clock.HOURS
         else:
             return
-        for row in self._layout.sheet.head[self._start :][:1]:
-            for other, cell in zip(headers, row, strict=False):
-                if kind_of(cell) is lacking:
-                    pair = (other, headers[column]) if lacking is Clock.STAMP else (headers[column], other)
-                    raise DataError(
-                        f"{self._label} has the date and the time of day in two columns. Name both: "
-                        f'[data] date = "{pair[0]}" and time = "{pair[1]}".'
-                    )
+        others = set(range(self._layout.width)) - set(self._found.values())
+        for other, cells in (
+            self._layout.sheet.body(self._start, others, others, ".").items() if others else ()
+        ):
+            if clock_of(cells) is lacking:
+                date, time = (other, column) if lacking is Clock.STAMP else (column, other)
+                raise DataError(
+                    f"{self._label} has the date and the time of day in two columns. Name both: "
+                    f'[data] date = "{headers[date]}" and time = "{headers[time]}".'
+                )
+
+    def _is_lost(self, run: str) -> bool:
+        """Outside a workbook, a name such as "=A1" is only a name."""
+        return bool(fault_of(run)) and (run[0] != "=" or isinstance(self._layout.sheet, Worksheet))
 
     def _name_runs(self, rows: Rows, keep: Mask) -> None:
         column = self._found[RUN]
         codes, cells = pd.factorize(self._cells[column], use_na_sentinel=False)
         merged, names = pd.factorize(np.array([text_of(cell) or None for cell in cells], dtype=object))
         codes = merged[codes]
+        for code in (code for code, name in enumerate(names) if self._is_lost(name)):
+            for row in np.flatnonzero(keep & (codes == code))[:1].tolist():
+                raise DataError(f"{self._describe(column, row)}, {fault_of(names[code])}")
         if (blank := keep & (codes < 0)).any():
             # A name may stand on a row of its own, if the first one does.
             named = (codes >= 0) & (keep | blank[keep.argmax()])
