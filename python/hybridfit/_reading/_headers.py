@@ -1,7 +1,7 @@
 """Which row is the header, and which column holds each name."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass
 from itertools import accumulate
 
@@ -32,12 +32,13 @@ def listing(names: Iterable[object], most: int = 12) -> str:
     return ", ".join(quoted[:most]) + (", ..." if len(quoted) > most else "")
 
 
-def no_column(options: Alternatives, headers: list[str]) -> str:
-    """The end of a message about a column that is not there."""
+def no_column(options: Alternatives, headers: list[str], taken: Container[str] = ()) -> str:
+    """The end of a message about a column that is not there. No header among `taken` is suggested."""
+    spare = [header for header in headers if header not in taken]
     sought = " or ".join(map(repr, options))
     first = str(options[0]).casefold()
-    with_unit = [header for header in headers if without_unit(header) == first]
-    hint = f" Did you mean '{with_unit[0]}'?" if with_unit else suggestion(first, headers)
+    with_unit = [header for header in spare if without_unit(header) == first]
+    hint = f" Did you mean '{with_unit[0]}'?" if with_unit else suggestion(first, spare)
     return f"no column {sought}.{hint or f' The headers are {listing(headers) or None}.'}"
 
 

@@ -63,8 +63,8 @@ def _time_problem(layout: Layout, settings: DataSettings, wanted: Wanted) -> str
     names = tuple(option for option in settings.time or () if isinstance(option, str))
     if wanted.precedent and names and (column is None or layout.headers[column]):
         return (
-            f"{label} has {no_column(names, layout.headers)} The model was trained with that time column. "
-            "Give the time under the same header, and in the same unit."
+            f"{label} has no column '{names[0]}', only {listing(layout.headers) or None}. The model was "
+            "trained with that time column. Give the time under the same header, and in the same unit."
         )
     if column is None:
         return f"{label} has {no_column(settings.time or (0,), layout.headers)} {remedy}"

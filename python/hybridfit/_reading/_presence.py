@@ -50,7 +50,7 @@ class Presence:
         if runs > 1 or any(_could_name_runs(part, column) for column in novel if column < part.layout.width):
             raise DataError(
                 f"{part.rows.label} may hold several runs, but has "
-                f"{no_column(self._settings.run or (), part.layout.headers)} Add that column, or rename one."
+                f"{no_column(self._settings.run or (), part.layout.headers)} Add it, or rename the column of runs."
             )
 
     def _check_name(self, name: str, log: Log) -> None:
@@ -86,13 +86,14 @@ class Presence:
         run, remedy = int(has.argmin()), self._remedy(name, has)
         parts = self._parts_of(np.arange(len(has)) == run)
         files = listing(dict.fromkeys(part.source.label for part in parts), 3).replace("'", "")
-        headers = [title for part in parts for title in part.layout.unread] or parts[0].layout.headers
+        headers = list(dict.fromkeys(title for part in parts for title in part.layout.headers))
+        taken = {title for part in parts for title in part.headers.values()}
         subject = f"Run '{self._joined.names[run]}'" if has.any() else "The data"
         if name in self._wanted.events:
             remedy += (
                 f" If it never fires, add an empty column, or train with [events.{name}] optional = true."
             )
-        return DataError(f"{subject} ({files}) has {no_column(self._options(name), headers)} {remedy}")
+        return DataError(f"{subject} ({files}) has {no_column(self._options(name), headers, taken)} {remedy}")
 
     def _refuse_stand_ins(self, name: str, has: Mask, is_expected: bool) -> None:
         """A column may be absent only if no column of numbers that is not read could be the one."""
