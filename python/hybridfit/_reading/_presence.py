@@ -50,7 +50,7 @@ class Presence:
         if runs > 1 or any(_could_name_runs(part, column) for column in novel if column < part.layout.width):
             raise DataError(
                 f"{part.rows.label} may hold several runs, but has "
-                f"{no_column(self._settings.run or (), part.layout.headers)} Add it, or rename the column of runs."
+                f"{no_column(self._settings.run or (), part.layout.headers)} Add that column."
             )
 
     def _check_name(self, name: str, log: Log) -> None:
