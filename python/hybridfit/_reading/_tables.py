@@ -14,7 +14,6 @@ from hybridfit._reading._cells import (
     are_filled,
     fault_of,
     has_number_with,
-    is_word,
     marks_among,
     text_of,
 )
@@ -34,6 +33,7 @@ from hybridfit._reading._settings import DataSettings, Wanted
 from hybridfit._reading._sheets import Frame
 from hybridfit._reading._text import Text
 from hybridfit._reading._values import Column
+from hybridfit._reading._widths import check_widths
 from hybridfit._reading._workbooks import Worksheet
 
 _SUMMARY = re.compile(
@@ -97,7 +97,7 @@ class Reader:
             times, clock = self._read_clock(time, clock)
             timed = ~np.isnan(times)
         keep = self._data_rows(timed, has_values)
-        self._check_widths(keep)
+        check_widths(self._layout, self._start, self._cells, keep)
 
         marks = set().union(*(each.numbers.marks for each in parsed.values()))
         values = {
@@ -251,40 +251,6 @@ class Reader:
         numbers = [str(number) for number in self._numbers[sorted(rows)[:5]]]
         more = f" and {len(rows) - 5} more" if len(rows) > 5 else ""
         return f"row{'s' * (len(rows) > 1)} {', '.join(numbers)}{more}"
-
-    def _check_widths(self, keep: Mask) -> None:
-        """In text, a cell too many or too few moves values under the wrong header."""
-        sheet, width = self._layout.sheet, self._layout.width
-        if not isinstance(sheet, Text):
-            return
-        extra = self._cells[width]
-        rows = [r for r in np.flatnonzero(keep & pd.notna(extra)) if text_of(extra[r])[:1] not in ("", "#")]
-        if rows and not self._are_remarks(rows, keep):
-            row = next((row for row in rows if not is_word(extra[row])), rows[0])
-            raise DataError(
-                f"{self._label} row {self._numbers[row]} has more cells than the {width} headers. Add "
-                "the missing header, or put quotation marks around a cell that holds the separator."
-            )
-        if sheet.separator == " ":
-            for row in np.flatnonzero(keep & pd.isna(self._cells[width - 1]))[:1]:
-                raise DataError(
-                    f"{self._label} row {self._numbers[row]} has fewer cells than the {width} headers. With "
-                    "spaces between columns, write NA for a missing value, and headers without spaces."
-                )
-
-    def _are_remarks(self, rows: list[np.intp], keep: Mask) -> bool:
-        """Whether the cells past the last header are words that cannot have been pushed there."""
-        width = self._layout.width
-        numeric = {*self._layout.values.values(), *self._layout.long[1:]}
-        if not all(map(is_word, self._cells[width][rows])):
-            return False
-        if width - 1 in numeric:
-            return True
-        last = self._layout.sheet.column(self._start, width - 1)
-        if width - 2 in numeric and all(map(is_word, last[rows])):  # a remark that holds the separator
-            return True
-        usual = np.delete(last, rows)[np.delete(keep, rows)]
-        return bool(Numbers.of(usual).present.any()) and not any(map(is_word, pd.unique(usual)))
 
     def _decimal_mark(self, column: int, numbers: Numbers, keep: Mask, marks_nearby: set[str]) -> str:
         """The mark with which to read cells like 1.234, judged by the cells that read one way only."""
