@@ -265,7 +265,7 @@ def test_other_clocks(read):
         (stamped("2024-02-28", "2024-02-30"), "h", "row 3.*'2024-02-30'"),
         (stamped("2024-01-01 08:00"), None, "time_unit"),
         (stamped("22:00", "23:00", "01:00", "02:00"), "h", "row 4.*midnight"),
-        (stamped("739252.25", "739253.5"), "h", "MATLAB's number for a date"),
+        (stamped("739252.25", "739253.5"), "d", "MATLAB's number for a date"),
         (stamped("1710000000", "1710003600"), "h", "Unix's number for a date"),
         ("time (min),X,S\n0,1,2\n", "h", "time in 'min', but .* is 'h'"),
         (stamped("45362.33", "45363.5"), "h", "number for a date"),

@@ -286,7 +286,7 @@ class Reader:
             return
         if dates := as_date_numbers(rows.times):
             looks = f"{self._describe(column, row)}, which looks like {dates[0]} number for a date"
-            if unit not in (None, dates[1]):
+            if unit:  # Even in the right unit, `t` would not count from the run's start.
                 raise DataError(
                     f"{looks}. Write the column as dates, or remove [data] time_unit if the numbers are in "
                     f"'{unit}' already."
