@@ -49,9 +49,9 @@ double sigma_on_row(Sigma& sigma, const Output& output, const Rows& rows, int ti
 Sigma::Sigma(const Process& process, const Output& output)
     : formula_(sigma_formula(process, output, columns_)) {}
 
-Samples read_samples(const Equations& equations, const Rows& rows, const Course& course) {
+Samples read_samples(const Equations& equations, const Rows& rows, const Schedule& schedule) {
   const Process& process = equations.process;
-  const int start = course.skipped_times;
+  const int start = schedule.skipped_times;
   Samples samples;
   for (const State& state : process.states)
     samples.states.push_back(rows.means(rows.column(state.name), start));
@@ -63,12 +63,12 @@ Samples read_samples(const Equations& equations, const Rows& rows, const Course&
     if (!process.outputs[o].sigma.empty()) sigmas[o].emplace(process, process.outputs[o]);
   }
 
-  samples.times = {course.times[0]};
+  samples.times = {schedule.times[0]};
   for (int time = start; time < length(rows.times()); ++time) {
     for (int o = 0; o < length(columns); ++o) {
       const int state = time == start ? equations.state_of_output(o) : -1;
       const bool sets_start = state >= 0 && process.states[state].name == process.outputs[o].name &&
-                              !process.states[state].fit && !std::isnan(course.start[state]);
+                              !process.states[state].fit && !std::isnan(schedule.start[state]);
       if (!columns[o] || sets_start) continue;
       for (std::size_t row = rows.first(time); row < rows.first(time + 1); ++row) {
         if (std::isnan((*columns[o])[row])) continue;
@@ -82,10 +82,10 @@ Samples read_samples(const Equations& equations, const Rows& rows, const Course&
   return samples;
 }
 
-void fill_in_samples(const Equations& equations, const Course& course, const Plugins& plugins,
+void fill_in_samples(const Equations& equations, const Schedule& schedule, const Plugins& plugins,
                      Samples& samples) {
   std::vector<double> cuts;
-  for (const Firing& firing : course.firings) cuts.push_back(firing.time);
+  for (const Firing& firing : schedule.firings) cuts.push_back(firing.time);
   for (int o = 0; o < length(samples.outputs); ++o) {
     const std::string& name = equations.process.outputs[o].interpolation;
     const Series& series = samples.outputs[o];

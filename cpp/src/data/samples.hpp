@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "data/course.hpp"
+#include "data/schedule.hpp"
 #include "expression/compiler.hpp"
 
 namespace hybridfit {
@@ -39,10 +39,10 @@ class Sigma {
   Formula formula_;
 };
 
-Samples read_samples(const Equations& equations, const Rows& rows, const Course& course);
+Samples read_samples(const Equations& equations, const Rows& rows, const Schedule& schedule);
 
 /// At each sampled time, fills in the outputs that lack a sample there.
-void fill_in_samples(const Equations& equations, const Course& course, const Plugins& plugins,
+void fill_in_samples(const Equations& equations, const Schedule& schedule, const Plugins& plugins,
                      Samples& samples);
 
 /// A curve through one stretch of samples, valid from `from` to `to`.

@@ -24,25 +24,25 @@ bool is_fitted(const Equations& equations, Expr expr) {
 
 class ComparisonFinder {
  public:
-  ComparisonFinder(const Dynamics& dynamics, const Member& member, const Experiment& run,
+  ComparisonFinder(const Dynamics& dynamics, const Member& member, const SampledRun& run,
                    const Plugins& plugins)
       : equations_(dynamics.equations),
         member_(member),
         run_(run),
-        course_(run.course),
+        schedule_(run.schedule),
         solver_(dynamics),
         network_inputs_(equations_.graph, equations_.expressions.network_inputs, equations_.layout.size) {
     for (int i = 0; i < equations_.state_count(); ++i) {
       std::vector<double> cuts;
-      for (const Firing& firing : run.course.firings)
+      for (const Firing& firing : run.schedule.firings)
         if (equations_.graph[equations_.expressions.events[firing.event][i]].variable != i)
           cuts.push_back(firing.time);
       const std::string& name = interpolation_of(equations_, i);
       // A starting value from [initial] is as good as a sample.
       Series series = run.samples.states[i];
-      if (const double start = states_at(run.course.times[0], false)[i];
-          std::isnan(run.course.start[i]) && !equations_.process.states[i].fit) {
-        series.times.insert(series.times.begin(), run.course.times[0]);
+      if (const double start = states_at(run.schedule.times[0], false)[i];
+          std::isnan(run.schedule.start[i]) && !equations_.process.states[i].fit) {
+        series.times.insert(series.times.begin(), run.schedule.times[0]);
         series.values.insert(series.values.begin(), start);
       }
       curves_.push_back(interpolate_between(series, cuts, interpolator_named(plugins, name), name,
@@ -81,16 +81,17 @@ class ComparisonFinder {
 
   /// The samples at a time, before or after its events. NaN where they do not tell.
   std::vector<double> states_at(double time, bool after_events) {
-    const bool at_start = time == course_.times[0];
-    for (int i = 0; i < length(course_.start); ++i) course_.start[i] = value_at(run_.samples.states[i], time);
-    const Route route = {{time, true}};
-    const Journey journey[] = {{&course_, &route, member_.starts.data()}};
+    const bool at_start = time == schedule_.times[0];
+    for (int i = 0; i < length(schedule_.start); ++i)
+      schedule_.start[i] = value_at(run_.samples.states[i], time);
+    const Grid grid = {{time, true}};
+    const Journey journey[] = {{&schedule_, &grid, member_.starts.data()}};
     solver_.begin(journey, {member_.weights.data(), member_.parameters}, {});
 
     std::vector<bool> unknown;
-    for (int i = 0; i < length(course_.start); ++i)
-      unknown.push_back(std::isnan(course_.start[i]) && (!at_start || equations_.process.states[i].fit));
-    for (const Firing& firing : course_.firings) {
+    for (int i = 0; i < length(schedule_.start); ++i)
+      unknown.push_back(std::isnan(schedule_.start[i]) && (!at_start || equations_.process.states[i].fit));
+    for (const Firing& firing : schedule_.firings) {
       if (firing.time != time || !after_events) continue;
       solver_.fire(firing.event, Lanes::Constant(firing.amount), Lanes::Ones());
       std::vector<bool> spread;
@@ -116,7 +117,7 @@ class ComparisonFinder {
     values[equations_.layout.time] = middle;
     for (int s = 0; s < length(equations_.signals); ++s)
       values[equations_.signals[s].slot] =
-          to > from ? run_.course.curves[s].mean(from, to) : run_.course.curves[s].at(from);
+          to > from ? run_.schedule.curves[s].mean(from, to) : run_.schedule.curves[s].at(from);
     return values;
   }
 
@@ -135,14 +136,14 @@ class ComparisonFinder {
 
   const Equations& equations_;
   const Member& member_;
-  const Experiment& run_;
-  Course course_;  ///< a copy, to be started at any time
+  const SampledRun& run_;
+  Schedule schedule_;  ///< a copy, to be started at any time
   Solver solver_;
   Formula network_inputs_;
   std::vector<std::vector<Stretch>> curves_;
 };
 
-void check_states(const Equations& equations, const std::vector<Experiment>& runs, const Plugins& plugins) {
+void check_states(const Equations& equations, const std::vector<SampledRun>& runs, const Plugins& plugins) {
   for (int i = 0; i < equations.state_count(); ++i) {
     const std::string &name = equations.process.states[i].name,
                       &interpolation = interpolation_of(equations, i);
@@ -175,10 +176,10 @@ void set_sigmas(int states, std::vector<Comparisons>& runs) {
 }  // namespace
 
 std::vector<Comparisons> find_comparisons(const Dynamics& dynamics, const Member& member,
-                                          const std::vector<Experiment>& runs, const Plugins& plugins) {
+                                          const std::vector<SampledRun>& runs, const Plugins& plugins) {
   check_states(dynamics.equations, runs, plugins);
   std::vector<Comparisons> found;
-  for (const Experiment& run : runs) found.push_back(ComparisonFinder(dynamics, member, run, plugins).find());
+  for (const SampledRun& run : runs) found.push_back(ComparisonFinder(dynamics, member, run, plugins).find());
   if (std::ranges::all_of(
           found, [](const Comparisons& run) { return run.of_balances.empty() && run.of_outputs.empty(); }))
     throw StudyError(

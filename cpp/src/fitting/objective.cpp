@@ -43,14 +43,14 @@ void Objective::make_blocks(const Split& split, const Size& size, const MakeBloc
   block_costs_.resize(blocks_.size());
 }
 
-Objective::Objective(const Dynamics& dynamics, const Unknowns& unknowns, const std::vector<Experiment>& runs,
+Objective::Objective(const Dynamics& dynamics, const Unknowns& unknowns, const std::vector<SampledRun>& runs,
                      const Split& split, const Accuracy& first_accuracy, const Team* team,
                      const std::vector<double>& sigmas)
     : accuracy(first_accuracy), dynamics_(dynamics), unknowns_(unknowns), team_(team) {
   make_blocks(
       split, [&](int run) { return length(runs[run].samples.times); },
       [&](const std::vector<int>& chosen, const std::vector<Role>& roles) {
-        std::vector<const Experiment*> experiments;
+        std::vector<const SampledRun*> experiments;
         for (const int run : chosen) experiments.push_back(&runs[run]);
         return std::make_unique<TrajectoryBlock>(dynamics, experiments, roles, accuracy, sigmas,
                                                  kTraceBytes / (split.train.size() / kLanes + 1));

@@ -22,7 +22,7 @@ struct Split {
 class Objective {
  public:
   /// Sensitivity learning. `sigmas` replace those of the samples, for each output that has one above 0.
-  Objective(const Dynamics& dynamics, const Unknowns& unknowns, const std::vector<Experiment>& runs,
+  Objective(const Dynamics& dynamics, const Unknowns& unknowns, const std::vector<SampledRun>& runs,
             const Split& split, const Accuracy& accuracy, const Team* team,
             const std::vector<double>& sigmas = {});
   /// Differential learning.

@@ -1,7 +1,7 @@
 // Differential learning: compare the balances, at the measured states, with the slopes of the samples.
 #pragma once
 
-#include "data/experiment.hpp"
+#include "data/sampled_run.hpp"
 #include "fitting/block.hpp"
 
 namespace hybridfit {
@@ -18,7 +18,7 @@ struct Comparisons {
 
 /// For each run. Throws StudyError where an unmeasured state or a held interpolation rules them out.
 std::vector<Comparisons> find_comparisons(const Dynamics& dynamics, const Member& member,
-                                          const std::vector<Experiment>& runs, const Plugins& plugins);
+                                          const std::vector<SampledRun>& runs, const Plugins& plugins);
 
 class SlopeBlock final : public Block {
  public:

@@ -10,15 +10,15 @@
 namespace hybridfit {
 namespace {
 
-int most_times(const std::vector<const Experiment*>& runs) {
+int most_times(const std::vector<const SampledRun*>& runs) {
   int most = 0;
-  for (const Experiment* run : runs) most = std::max(most, length(run->samples.times));
+  for (const SampledRun* run : runs) most = std::max(most, length(run->samples.times));
   return most;
 }
 
 }  // namespace
 
-TrajectoryBlock::TrajectoryBlock(const Dynamics& dynamics, std::vector<const Experiment*> runs,
+TrajectoryBlock::TrajectoryBlock(const Dynamics& dynamics, std::vector<const SampledRun*> runs,
                                  std::vector<Role> roles, const Accuracy& accuracy,
                                  const std::vector<double>& sigmas, std::size_t trace_bytes)
     : Block(dynamics, std::move(roles), most_times(runs) * dynamics.outputs.size(), dynamics.outputs.size()),
@@ -62,7 +62,7 @@ Costs TrajectoryBlock::simulate(const Point& point, double ceiling, Workspace& w
   for (int l = 0; l < length(runs_); ++l) {
     const int train = roles_[l].train;
     journeys[l] = {
-        &runs_[l]->course, accuracy_.all_rows ? &runs_[l]->all_rows : &runs_[l]->corners,
+        &runs_[l]->schedule, accuracy_.all_rows ? &runs_[l]->all_rows : &runs_[l]->corners,
         train >= 0 ? point.starts.data() + train * point.mean_starts.size() : point.mean_starts.data(),
         train >= 0};
   }

@@ -1,7 +1,7 @@
 // Sensitivity learning: simulate each run, and compare with its samples.
 #pragma once
 
-#include "data/experiment.hpp"
+#include "data/sampled_run.hpp"
 #include "fitting/block.hpp"
 
 namespace hybridfit {
@@ -17,7 +17,7 @@ class TrajectoryBlock final : public Block {
  public:
   /// `accuracy` is read at each evaluation. `sigmas` replace those of the samples, for each output that has
   /// one above 0. A block whose trace is larger than `trace_bytes` simulates again when it is linearised.
-  TrajectoryBlock(const Dynamics& dynamics, std::vector<const Experiment*> runs, std::vector<Role> roles,
+  TrajectoryBlock(const Dynamics& dynamics, std::vector<const SampledRun*> runs, std::vector<Role> roles,
                   const Accuracy& accuracy, const std::vector<double>& sigmas, std::size_t trace_bytes);
 
   Costs evaluate(const Point& point, double ceiling, Workspace& workspace) override;
@@ -34,7 +34,7 @@ class TrajectoryBlock final : public Block {
   void take_differences(const Point& point, Workspace& workspace);
   void extend(const Point& point, const Trace& trace, int first, int last, Workspace& workspace) const;
 
-  std::vector<const Experiment*> runs_;
+  std::vector<const SampledRun*> runs_;
   const Accuracy& accuracy_;
   std::size_t trace_bytes_;
   std::vector<int>

@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
+#include "equations/dynamics.hpp"
 #include "hybridfit/training.hpp"
 #include "model/domain.hpp"
-#include "model/dynamics.hpp"
 
 namespace hybridfit {
 

@@ -16,16 +16,16 @@ namespace {
 /// Fills the prediction's columns. Different runs may be written from different threads.
 class Writer {
  public:
-  Writer(const Ensemble& ensemble, const std::vector<Course>& courses, Prediction& prediction)
+  Writer(const Ensemble& ensemble, const std::vector<Schedule>& schedules, Prediction& prediction)
       : data_(ensemble.data),
         layout_(table_layout(ensemble.equations)),
-        courses_(courses),
+        schedules_(schedules),
         out_(prediction),
-        notes_(courses.size()) {
-    for (const Course& course : courses) {
+        notes_(schedules.size()) {
+    for (const Schedule& schedule : schedules) {
       first_rows_.push_back(out_.times.size());
-      out_.rows.push_back(course.times.size());
-      out_.times.insert(out_.times.end(), course.times.begin(), course.times.end());
+      out_.rows.push_back(schedule.times.size());
+      out_.times.insert(out_.times.end(), schedule.times.begin(), schedule.times.end());
     }
     const Process& process = data_.process;
     const std::vector<double> empty(out_.times.size());
@@ -44,7 +44,7 @@ class Writer {
     if (data_.domain.exists()) out_.in_domain.resize(empty.size());
   }
 
-  void write(int run, const Consensus& consensus) {
+  void write(int run, const MemberMean& consensus) {
     const auto& mean = consensus.mean.values;
     const auto copy = [&](Column& column, int source) {
       Eigen::Map<Eigen::ArrayXd>(&column.values[first_rows_[run]], mean.rows()) = mean.col(source);
@@ -57,10 +57,10 @@ class Writer {
 
     const int members = length(data_.members);
     if (consensus.members == 0) {
-      notes_[run].divergence = text("Run '", courses_[run].name, "': the simulation diverges at time ",
+      notes_[run].divergence = text("Run '", schedules_[run].name, "': the simulation diverges at time ",
                                     *consensus.mean.diverged_at, ", so its later rows are empty.");
     } else if (consensus.members < members) {
-      notes_[run].divergence = text("Run '", courses_[run].name, "': ", members - consensus.members,
+      notes_[run].divergence = text("Run '", schedules_[run].name, "': ", members - consensus.members,
                                     " of the ", members, " members diverged and are left out.");
     }
   }
@@ -83,7 +83,7 @@ class Writer {
     std::string divergence, extrapolation;
   };
 
-  void write_band(int run, int o, const Consensus& consensus) {
+  void write_band(int run, int o, const MemberMean& consensus) {
     const Band& band = data_.bands[o];
     const Output& output = data_.process.outputs[o];
     std::optional<Sigma> sigma;
@@ -100,7 +100,7 @@ class Writer {
     }
   }
 
-  void write_domain(int run, const Consensus& consensus) {
+  void write_domain(int run, const MemberMean& consensus) {
     const auto& mean = consensus.mean.values;
     for (int row = 0; row < mean.rows(); ++row) {
       const std::span point(&mean(row, layout_.network_inputs), out_.network_inputs.size());
@@ -109,15 +109,15 @@ class Writer {
       if (inside || !notes_[run].extrapolation.empty() || std::isnan(point[0])) continue;
       const int input = data_.domain.farthest_input(point);
       notes_[run].extrapolation =
-          text("Run '", courses_[run].name, "' leaves the domain of the training runs at time ",
-               courses_[run].times[row], ", mostly by the network input '", out_.network_inputs[input].name,
+          text("Run '", schedules_[run].name, "' leaves the domain of the training runs at time ",
+               schedules_[run].times[row], ", mostly by the network input '", out_.network_inputs[input].name,
                "' (", std::setprecision(4), point[input], ").");
     }
   }
 
   const ModelData& data_;
   TableLayout layout_;
-  const std::vector<Course>& courses_;
+  const std::vector<Schedule>& schedules_;
   Prediction& out_;
   std::vector<std::size_t> first_rows_;
   std::vector<int> sources_;
@@ -128,17 +128,17 @@ class Writer {
 
 Prediction predict(const Ensemble& ensemble, const PreparedRuns& runs, const Stepping& stepping, int threads,
                    const Progress& progress) {
-  const std::vector<Course>& courses = runs.courses;
+  const std::vector<Schedule>& schedules = runs.schedules;
   const std::vector<Member>& members = ensemble.data.members;
   Prediction prediction;
   prediction.warnings = runs.warnings;
-  Writer writer(ensemble, courses, prediction);
+  Writer writer(ensemble, schedules, prediction);
 
   // Runs of similar length share a block, so that few lanes wait.
-  std::vector<int> order(courses.size());
+  std::vector<int> order(schedules.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater(), [&](int run) { return courses[run].times.size(); });
-  std::vector<std::optional<std::string>> faults(courses.size());
+  std::ranges::stable_sort(order, std::greater(), [&](int run) { return schedules[run].times.size(); });
+  std::vector<std::optional<std::string>> faults(schedules.size());
   std::atomic<long> done = 0;
 
   const auto predict_block = [&](long block, Team& team) {
@@ -146,13 +146,13 @@ Prediction predict(const Ensemble& ensemble, const PreparedRuns& runs, const Ste
         std::span(order).subspan(block * kLanes, std::min<long>(kLanes, length(order) - block * kLanes));
     std::vector<Itinerary> itineraries;
     for (const int run : chosen)
-      itineraries.push_back({&courses[run], route_through_all_rows(courses[run], courses[run].times)});
-    std::vector<Consensus> consensus(chosen.size());
+      itineraries.push_back({&schedules[run], grid_through_all_rows(schedules[run], schedules[run].times)});
+    std::vector<MemberMean> consensus(chosen.size());
     tabulate_members(ensemble, stepping, itineraries, team,
                      [&](int, int run, const Table& table) { consensus[run].add(table); });
     for (int i = 0; i < length(chosen); ++i) {
       if (consensus[i].members == 0)
-        faults[chosen[i]] = fault_at_start(ensemble.dynamics[0], members[0], courses[chosen[i]]);
+        faults[chosen[i]] = fault_at_start(ensemble.dynamics[0], members[0], schedules[chosen[i]]);
       writer.write(chosen[i], consensus[i]);
     }
     done += length(chosen);
@@ -174,8 +174,8 @@ Prediction Model::predict(const std::vector<Run>& runs, const Plugins& plugins, 
   check_interpolators(ensemble_->equations, plugins);
   PreparedRuns prepared;
   for (const Run& run : runs) {
-    prepared.courses.push_back(make_course(ensemble_->equations, Rows(run), plugins, prepared.warnings));
-    check_step_count(prepared.courses.back(), data.dt);
+    prepared.schedules.push_back(make_schedule(ensemble_->equations, Rows(run), plugins, prepared.warnings));
+    check_step_count(prepared.schedules.back(), data.dt);
   }
   return hybridfit::predict(*ensemble_, prepared, stepping_of(data.integrator, data.dt), threads, progress);
 }

@@ -2,12 +2,12 @@
 
 #include <span>
 
-#include "prediction/consensus.hpp"
+#include "prediction/member_mean.hpp"
 
 namespace hybridfit {
 
 struct PreparedRuns {
-  std::vector<Course> courses;
+  std::vector<Schedule> schedules;
   std::vector<std::string> warnings;
 };
 

@@ -7,20 +7,20 @@
 #include "hybridfit/errors.hpp"
 #include "hybridfit/limits.hpp"
 #include "prediction/arguments.hpp"
-#include "prediction/consensus.hpp"
+#include "prediction/member_mean.hpp"
 #include "support/messages.hpp"
 
 namespace hybridfit {
 
-/// The host's inputs become a course with one straight piece for each, and each call a route with two stops.
+/// The host's inputs become a schedule with one straight piece for each, and each call a grid with two stops.
 struct Simulator::Workspace {
   explicit Workspace(const Model& source)
       : model(source),
         ensemble(model.ensemble()),
         columns(table_layout(ensemble.equations)),
         point(columns.size - columns.network_inputs) {
-    course.start_samples.assign(model.outputs().size(), kMissing);
-    course.curves.assign(model.inputs().size(), Curve{{Piece{}}});
+    schedule.start_samples.assign(model.outputs().size(), kMissing);
+    schedule.curves.assign(model.inputs().size(), Curve{{Piece{}}});
     for (std::size_t m = 0; m < model.members().size(); ++m) {
       solvers.emplace_back(ensemble.dynamics[m]);
       coefficients.push_back({model.members()[m].weights.data(), model.members()[m].parameters});
@@ -28,8 +28,8 @@ struct Simulator::Workspace {
   }
 
   Journey journey_to(double end) {
-    route = {{time, true}, {end, true}};
-    return {&course, &route, nullptr};
+    grid = {{time, true}, {end, true}};
+    return {&schedule, &grid, nullptr};
   }
 
   void require_a_member() const {
@@ -80,8 +80,8 @@ struct Simulator::Workspace {
   TableLayout columns;
   std::deque<Solver> solvers;
   std::vector<Coefficients> coefficients;
-  Course course;
-  Route route;
+  Schedule schedule;
+  Grid grid;
   double time = 0;
   std::vector<double> point, peaks, sorted_peaks;
 };
@@ -100,10 +100,10 @@ void Simulator::reset(double time, Values states) {
   check_size(states.size(), w.model.states().size(), "states");
   check_finite(states, "states");
   check_finite({&time, 1}, "time");
-  for (Curve& curve : w.course.curves) curve.pieces[0].start = time;
+  for (Curve& curve : w.schedule.curves) curve.pieces[0].start = time;
   w.time = time;
   w.peaks.assign(w.solvers.size(), 0);
-  w.course.start.assign(states.begin(), states.end());
+  w.schedule.start.assign(states.begin(), states.end());
   const Journey journey[] = {w.journey_to(time)};
   for (std::size_t m = 0; m < w.solvers.size(); ++m)
     w.solvers[m].begin(journey, w.coefficients[m],
@@ -121,10 +121,10 @@ void Simulator::set_inputs(Values inputs, Values slopes) {
   check_finite(slopes, "slopes");
   for (int s = 0; s < length(signals); ++s) {
     const double slope = slopes.empty() ? 0 : slopes[s];
-    w.course.curves[s].pieces[0] = {w.time, {inputs[s], slope}};
+    w.schedule.curves[s].pieces[0] = {w.time, {inputs[s], slope}};
     if (signals[s].slope)
-      w.course.curves[signals[s].input].pieces[0].coefficients = {inputs[signals[s].input], inputs[s],
-                                                                  slope / 2};
+      w.schedule.curves[signals[s].input].pieces[0].coefficients = {inputs[signals[s].input], inputs[s],
+                                                                    slope / 2};
   }
   w.advance_to(w.time);
 }

@@ -30,10 +30,10 @@ Stepping stepping_of(Integrator integrator, std::optional<double> dt) {
   return {.method = integrator, .longest_step = dt.value_or(kInfinity), .spare_steps = limits::steps};
 }
 
-void check_step_count(const Course& course, std::optional<double> dt) {
+void check_step_count(const Schedule& schedule, std::optional<double> dt) {
   if (dt)
-    check_limit(std::ceil((course.times.back() - course.times.front()) / *dt), limits::steps,
-                text("steps of dt = ", *dt, " in run '", course.name, "' (raise dt, or leave it out)"));
+    check_limit(std::ceil((schedule.times.back() - schedule.times.front()) / *dt), limits::steps,
+                text("steps of dt = ", *dt, " in run '", schedule.name, "' (raise dt, or leave it out)"));
 }
 
 std::vector<Table> tabulate(const Dynamics& dynamics, const Member& member, const Stepping& stepping,
@@ -44,8 +44,8 @@ std::vector<Table> tabulate(const Dynamics& dynamics, const Member& member, cons
   for (int first = 0; first < length(runs); first += kLanes) {
     std::vector<Journey> journeys;
     for (int run = first; run < std::min(first + kLanes, length(runs)); ++run) {
-      journeys.push_back({runs[run].course, &runs[run].route, member.starts.data()});
-      tables[run].values.setConstant(std::ranges::count(runs[run].route, true, &Stop::report), columns.size(),
+      journeys.push_back({runs[run].schedule, &runs[run].grid, member.starts.data()});
+      tables[run].values.setConstant(std::ranges::count(runs[run].grid, true, &Stop::report), columns.size(),
                                      kMissing);
     }
     solver.begin(journeys, {member.weights.data(), member.parameters}, stepping);
@@ -64,12 +64,12 @@ std::vector<Table> tabulate(const Dynamics& dynamics, const Member& member, cons
 }
 
 std::optional<std::string> fault_at_start(const Dynamics& dynamics, const Member& member,
-                                          const Course& course) {
+                                          const Schedule& schedule) {
   const Equations& equations = dynamics.equations;
   const Process& process = equations.process;
-  const double start = course.times[0];
+  const double start = schedule.times[0];
   const auto message = [&](const std::string& what) {
-    return text("Run '", course.name, "', at its start (time ", start, "): ", what,
+    return text("Run '", schedule.name, "', at its start (time ", start, "): ", what,
                 " is not finite. Look for a division by 0, or a logarithm or root of 0 or less.");
   };
   const auto quoted = [](const std::string& place, const std::string& source) {
@@ -77,17 +77,17 @@ std::optional<std::string> fault_at_start(const Dynamics& dynamics, const Member
   };
 
   Solver solver(dynamics);
-  const Route route = {{start, true}};
-  const Journey journey[] = {{&course, &route, member.starts.data()}};
+  const Grid grid = {{start, true}};
+  const Journey journey[] = {{&schedule, &grid, member.starts.data()}};
   solver.begin(journey, {member.weights.data(), member.parameters}, {});
   if (solver.failed(0)) {
     std::string sources;
     for (const InitialValue& entry : equations.initial)
-      if (const State& state = process.states[entry.state]; std::isnan(course.start[entry.state]))
+      if (const State& state = process.states[entry.state]; std::isnan(schedule.start[entry.state]))
         sources += (sources.empty() ? "" : " or ") + quoted("initial." + state.name, state.initial);
     return message(sources);
   }
-  for (const Firing& firing : course.firings) {
+  for (const Firing& firing : schedule.firings) {
     if (firing.time > start) break;
     solver.fire(firing.event, Lanes::Constant(firing.amount), Lanes::Ones());
     if (solver.failed(0)) return message("the result of events." + process.events[firing.event].name);
@@ -135,8 +135,7 @@ std::optional<DtAdvice> advice_on_dt(const Dynamics& dynamics, const Member& mem
                                    " % of sigma in '", dynamics.equations.process.states[state].name,
                                    "', where 1 % is the aim.");
   double longest = 0;
-  for (const Itinerary& run : runs)
-    longest = std::max(longest, run.route.back().time - run.route.front().time);
+  for (const Itinerary& run : runs) longest = std::max(longest, run.grid.back().time - run.grid.front().time);
   // Round steps: 5, 2 and 1 times a power of ten.
   for (double decade = std::pow(10, std::floor(std::log10(std::min(dt, longest)))); longest / decade < 2e5;
        decade /= 10)

@@ -18,8 +18,8 @@ struct Table {
 };
 
 struct Itinerary {
-  const Course* course;
-  Route route;
+  const Schedule* schedule;
+  Grid grid;
 };
 
 std::vector<Table> tabulate(const Dynamics& dynamics, const Member& member, const Stepping& stepping,
@@ -28,11 +28,11 @@ std::vector<Table> tabulate(const Dynamics& dynamics, const Member& member, cons
 Stepping stepping_of(Integrator integrator, std::optional<double> dt);
 
 /// Throws LimitError if `dt` asks for too many steps.
-void check_step_count(const Course& course, std::optional<double> dt);
+void check_step_count(const Schedule& schedule, std::optional<double> dt);
 
 /// What is not finite at the very start of the run, as a message; nothing if all is.
 std::optional<std::string> fault_at_start(const Dynamics& dynamics, const Member& member,
-                                          const Course& course);
+                                          const Schedule& schedule);
 
 struct DtAdvice {
   double error;  ///< in units of sigma

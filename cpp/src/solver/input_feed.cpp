@@ -6,10 +6,10 @@ InputFeed::InputFeed(const Equations& equations) : time_slot_(equations.layout.t
   for (const Signal& signal : equations.signals) channels_.emplace_back().slot = signal.slot;
 }
 
-void InputFeed::attach(int lane, const Course& course) {
+void InputFeed::attach(int lane, const Schedule& schedule) {
   for (int s = 0; s < length(channels_); ++s) {
     Channel& channel = channels_[s];
-    channel.pieces[lane] = &course.curves[s].pieces;
+    channel.pieces[lane] = &schedule.curves[s].pieces;
     channel.current[lane] = 0;
     channel.until[lane] = -kInfinity;
   }

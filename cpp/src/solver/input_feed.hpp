@@ -3,7 +3,7 @@
 #include <array>
 #include <vector>
 
-#include "data/course.hpp"
+#include "data/schedule.hpp"
 
 namespace hybridfit {
 
@@ -13,7 +13,7 @@ class InputFeed {
  public:
   explicit InputFeed(const Equations& equations);
 
-  void attach(int lane, const Course& course);
+  void attach(int lane, const Schedule& schedule);
   void write(const Lanes& time, Lanes* frame);
 
  private:

@@ -27,15 +27,15 @@ double Solver::negligible(int state) const {
 }
 
 void Solver::enter(int l, const Journey& journey) {
-  const Route& route = *journey.route;
+  const Grid& grid = *journey.grid;
   Lane& lane = lanes_[l];
   lane.journey = journey;
   lane.stop = lane.firing = 0;
-  lane.steps_left = static_cast<double>(stepping_.spare_steps) + 2.0 * length(route) +
-                    (route.back().time - route.front().time) / stepping_.longest_step;
-  clock_.now[l] = clock_.earliest[l] = clock_.latest[l] = target_[l] = route.front().time;
+  lane.steps_left = static_cast<double>(stepping_.spare_steps) + 2.0 * length(grid) +
+                    (grid.back().time - grid.front().time) / stepping_.longest_step;
+  clock_.now[l] = clock_.earliest[l] = clock_.latest[l] = target_[l] = grid.front().time;
   fired_at_[l] = kMissing;
-  stepper_.feed.attach(l, *journey.course);
+  stepper_.feed.attach(l, *journey.schedule);
 }
 
 void Solver::begin(std::span<const Journey> journeys, const Coefficients& coefficients,
@@ -74,20 +74,21 @@ void Solver::set_starting_states() {
   LaneBuffer& states = stepper_.states;
   for (int l = 0; l < kLanes; ++l) {
     const Journey& journey = lanes_[l].journey;
-    const Course& course = *journey.course;
-    for (int i = 0; i < length(states); ++i) states[i][l] = std::isnan(course.start[i]) ? 0 : course.start[i];
-    for (int o = 0; o < length(course.start_samples); ++o)
-      stepper_.frame[equations.layout.samples + o][l] = course.start_samples[o];
+    const Schedule& schedule = *journey.schedule;
+    for (int i = 0; i < length(states); ++i)
+      states[i][l] = std::isnan(schedule.start[i]) ? 0 : schedule.start[i];
+    for (int o = 0; o < length(schedule.start_samples); ++o)
+      stepper_.frame[equations.layout.samples + o][l] = schedule.start_samples[o];
     for (int j = 0; j < length(equations.fitted_states); ++j) {
       const int state = equations.fitted_states[j];
-      if (journey.estimated || std::isnan(course.start[state])) states[state][l] = journey.fitted_starts[j];
+      if (journey.estimated || std::isnan(schedule.start[state])) states[state][l] = journey.fitted_starts[j];
     }
   }
   for (int k = 0; k < length(equations.initial); ++k) {
     const int state = equations.initial[k].state;
     if (equations.process.states[state].fit) continue;
     Lanes unsampled;
-    for (int l = 0; l < kLanes; ++l) unsampled[l] = std::isnan(lanes_[l].journey.course->start[state]);
+    for (int l = 0; l < kLanes; ++l) unsampled[l] = std::isnan(lanes_[l].journey.schedule->start[state]);
     if (any(unsampled)) jump(dynamics_.initial[k], unsampled);
   }
 }
@@ -143,7 +144,7 @@ void Solver::fire(int event, const Lanes& amounts, const Lanes& lanes) {
   for (int input = 0; input < layout.slopes - layout.inputs; ++input)
     for (int l = 0; l < kLanes; ++l)
       stepper_.frame[layout.before + input][l] =
-          lanes_[l].journey.course->curves[input].just_before(clock_.now[l]) + added_volumes_[input][l];
+          lanes_[l].journey.schedule->curves[input].just_before(clock_.now[l]) + added_volumes_[input][l];
   jump(dynamics_.events[event], lanes);
   const Process& process = dynamics_.equations.process;
   if (const int input = index_of(process.inputs, process.events[event].volume); input >= 0)
@@ -158,7 +159,7 @@ void Solver::fail(int lane) {
 bool Solver::advance() {
   arrived_.setZero();
   for (int l = 0; l < kLanes; ++l)
-    moving_[l] = !lanes_[l].failed && lanes_[l].stop + 1 < length(*lanes_[l].journey.route);
+    moving_[l] = !lanes_[l].failed && lanes_[l].stop + 1 < length(*lanes_[l].journey.grid);
   leaving_ = moving_;
   while (any(moving_)) {
     if (team_) team_->check();
@@ -170,7 +171,7 @@ bool Solver::advance() {
 
 void Solver::leave_stops() {
   const auto due = [&](int l) -> const Firing* {
-    const std::vector<Firing>& firings = lanes_[l].journey.course->firings;
+    const std::vector<Firing>& firings = lanes_[l].journey.schedule->firings;
     const int next = lanes_[l].firing;
     return leaving_[l] != 0 && next < length(firings) && firings[next].time <= clock_.now[l] ? &firings[next]
                                                                                              : nullptr;
@@ -189,7 +190,7 @@ void Solver::leave_stops() {
 
   for (int l = 0; l < kLanes; ++l) {
     if (leaving_[l] == 0) continue;
-    target_[l] = (*lanes_[l].journey.route)[lanes_[l].stop + 1].time;
+    target_[l] = (*lanes_[l].journey.grid)[lanes_[l].stop + 1].time;
     clock_.earliest[l] = clock_.now[l] + hair(clock_.now[l]);
     clock_.latest[l] = target_[l] - hair(target_[l]);
   }
@@ -253,7 +254,7 @@ HYBRIDFIT_KERNEL void Solver::take_step() {
     } else if (accepted[l] != 0) {
       if (stepping_.method == Integrator::automatic && stepping_.tolerance > 0) choose_method(l, pieces[l]);
       if (pieces[l] > 1) continue;
-      const bool report = (*lane.journey.route)[++lane.stop].report;
+      const bool report = (*lane.journey.grid)[++lane.stop].report;
       (report ? arrived_ : leaving_)[l] = 1;
       moving_[l] = !report;
     }

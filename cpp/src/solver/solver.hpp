@@ -1,11 +1,11 @@
-// Carries up to eight runs along their routes. Each lane chooses its own steps and method, and no lane's
+// Carries up to eight runs along their grids. Each lane chooses its own steps and method, and no lane's
 // result depends on the others.
 #pragma once
 
 #include <array>
 #include <span>
 
-#include "data/route.hpp"
+#include "data/grid.hpp"
 #include "hybridfit/training.hpp"
 #include "solver/stepper.hpp"
 #include "solver/trace.hpp"
@@ -21,7 +21,7 @@ struct Stepping {
   double longest_step = kInfinity;
   /// Of one step, as a share of sigma. With 0, steps are as long as allowed, whatever their error.
   double tolerance = kPredictionTolerance;
-  /// A run has diverged once it takes this many more steps than its route and `longest_step` demand,
+  /// A run has diverged once it takes this many more steps than its grid and `longest_step` demand,
   long spare_steps = 200'000;
   double largest_state = 1e100;  ///< or once a state is this many times its size
 };
@@ -34,8 +34,8 @@ struct Coefficients {
 
 /// One run on its way.
 struct Journey {
-  const Course* course = nullptr;
-  const Route* route = nullptr;
+  const Schedule* schedule = nullptr;
+  const Grid* grid = nullptr;
   const double* fitted_starts = nullptr;  ///< for each fitted state; they replace the samples if `estimated`
   bool estimated = false;
 };
@@ -49,7 +49,7 @@ class Solver {
              Trace* trace = nullptr);
   /// The trace does not know of this.
   void scale_state(int state, const Lanes& factor) { stepper_.states[state] *= factor; }
-  /// Sends all lanes along a new route, from their present states.
+  /// Sends all lanes along a new grid, from their present states.
   void redirect(const Journey& journey);
   /// Fires the events of the present stop and goes on to the next reported one. False if no lane got
   /// anywhere.

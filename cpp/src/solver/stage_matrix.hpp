@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/function.hpp"
+#include "equations/function.hpp"
 
 namespace hybridfit {
 

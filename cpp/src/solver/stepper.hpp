@@ -1,7 +1,7 @@
 // One attempt at a Runge-Kutta step, explicit or implicit lane by lane.
 #pragma once
 
-#include "model/dynamics.hpp"
+#include "equations/dynamics.hpp"
 #include "solver/input_feed.hpp"
 #include "solver/methods.hpp"
 #include "solver/stage_matrix.hpp"

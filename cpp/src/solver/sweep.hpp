@@ -8,7 +8,7 @@
 
 #include <span>
 
-#include "model/dynamics.hpp"
+#include "equations/dynamics.hpp"
 #include "solver/stage_matrix.hpp"
 #include "solver/trace.hpp"
 

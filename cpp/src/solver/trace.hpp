@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <vector>
 
-#include "model/function.hpp"
+#include "equations/function.hpp"
 #include "solver/methods.hpp"
 
 namespace hybridfit {

@@ -88,7 +88,7 @@ BootSetup::BootSetup(const Problem& problem, Split runs)
   }
   for (const int run : split.valid)
     if (!std::ranges::binary_search(split.train, run))
-      blank.unseen_runs.push_back(problem.evidence.runs[run].course.name);
+      blank.unseen_runs.push_back(problem.data.runs[run].schedule.name);
 }
 
 void BootSetup::draw_weights(Random& random, Vector& values) const {

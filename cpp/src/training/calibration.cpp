@@ -13,9 +13,9 @@ constexpr double kCoverage = 0.95, kNormalQuantile = 1.96;
 constexpr int kFewRuns = 5;
 
 /// The sampled times, and up to about 50 others, so that the domain also covers what lies between samples.
-std::vector<double> times_to_review(const Experiment& run) {
+std::vector<double> times_to_review(const SampledRun& run) {
   std::vector<double> times = run.samples.times;
-  const std::vector<double>& rows = run.course.times;
+  const std::vector<double>& rows = run.schedule.times;
   for (std::size_t row = 0; row < rows.size(); row += rows.size() / 64 + 1) times.push_back(rows[row]);
   std::ranges::sort(times);
   return times;
@@ -23,44 +23,44 @@ std::vector<double> times_to_review(const Experiment& run) {
 
 }  // namespace
 
-Review::Review(const Ensemble& ensemble, const Evidence& evidence)
+Review::Review(const Ensemble& ensemble, const TrainingData& data)
     : ensemble_(ensemble),
-      evidence_(evidence),
+      data_(data),
       columns_(table_layout(ensemble.equations)),
-      consensus_(evidence.runs.size()),
-      misses_(evidence.sigmas.size()) {
-  const ModelData& data = ensemble.data;
-  for (const Experiment& run : evidence.runs)
-    runs_.push_back({&run.course, route_through_all_rows(run.course, times_to_review(run))});
-  Stepping stepping = stepping_of(data.integrator, data.dt);
+      consensus_(data.runs.size()),
+      misses_(data.sigmas.size()) {
+  const ModelData& model = ensemble.data;
+  for (const SampledRun& run : data.runs)
+    runs_.push_back({&run.schedule, grid_through_all_rows(run.schedule, times_to_review(run))});
+  Stepping stepping = stepping_of(model.integrator, model.dt);
   stepping.spare_steps = Stepping().spare_steps;
 
-  std::vector<Consensus> unseen(runs_.size());
+  std::vector<MemberMean> unseen(runs_.size());
   const auto review_block = [&](long block, Team& team) {
     const int first = static_cast<int>(block) * kLanes;
     const auto runs = std::span(runs_).subspan(first, std::min(kLanes, length(runs_) - first));
     tabulate_members(ensemble, stepping, runs, team, [&](int member, int run, const Table& table) {
       consensus_[first + run].add(table);
-      if (std::ranges::count(data.members[member].unseen_runs, runs[run].course->name))
+      if (std::ranges::count(model.members[member].unseen_runs, runs[run].schedule->name))
         unseen[first + run].add(table);
     });
   };
   parallel_for((length(runs_) + kLanes - 1) / kLanes, 1, review_block, {});
   for (int run = 0; run < length(runs_); ++run) add_misses(run, unseen[run]);
   // The sharp corner of fading is not the user's doing, and step control takes care of it.
-  const Dynamics unfaded(ensemble.equations, without_fading(ensemble.equations, data.structure),
-                         data.members[0]);
-  dt_advice_ = advice_on_dt(unfaded, data.members[0], stepping, runs_, nullptr);
+  const Dynamics unfaded(ensemble.equations, without_fading(ensemble.equations, model.structure),
+                         model.members[0]);
+  dt_advice_ = advice_on_dt(unfaded, model.members[0], stepping, runs_, nullptr);
 }
 
-void Review::add_misses(int run, const Consensus& unseen) {
-  const Consensus& all = consensus_[run];
+void Review::add_misses(int run, const MemberMean& unseen) {
+  const MemberMean& all = consensus_[run];
   if (all.members == 0) return;
   unseen_runs_ += unseen.members > 0;
   std::vector<double> times;
-  for (const Stop& stop : runs_[run].route)
+  for (const Stop& stop : runs_[run].grid)
     if (stop.report) times.push_back(stop.time);
-  const Samples& samples = evidence_.runs[run].samples;
+  const Samples& samples = data_.runs[run].samples;
   for (const Sample& sample : samples.values) {
     const int row =
         static_cast<int>(std::ranges::lower_bound(times, samples.times[sample.time]) - times.begin());
@@ -83,7 +83,7 @@ std::vector<Band> Review::bands() const {
     Moments squares;
     for (const Miss& miss : misses_[o]) squares.add(square(miss.seen / miss.sigma));
     Band& band = bands.emplace_back(
-        Band{evidence_.sigmas[o], squares.count ? std::max(std::sqrt(squares.mean), 1e-9) : 1, 1});
+        Band{data_.sigmas[o], squares.count ? std::max(std::sqrt(squares.mean), 1e-9) : 1, 1});
     for (const Miss& miss : misses_[o])
       if (const double error = held_out ? miss.unseen : miss.seen; std::isfinite(error))
         scores[o].push_back(std::abs(error) / band.half_width(miss.sigma, miss.variance));
@@ -105,7 +105,7 @@ std::vector<Band> Review::bands() const {
 
 std::vector<Points> Review::network_inputs() const {
   std::vector<Points> runs;
-  for (const Consensus& consensus : consensus_) {
+  for (const MemberMean& consensus : consensus_) {
     Points& points = runs.emplace_back();
     const auto inputs = consensus.mean.values.rightCols(columns_.size - columns_.network_inputs);
     for (const auto& row : inputs.rowwise())
@@ -118,7 +118,7 @@ std::vector<double> Review::typical_states() const {
   std::vector<double> states;
   for (int i = 0; i < columns_.outputs; ++i) {
     Moments starts;
-    for (const Consensus& consensus : consensus_) starts.add(consensus.mean.values(0, i));
+    for (const MemberMean& consensus : consensus_) starts.add(consensus.mean.values(0, i));
     states.push_back(starts.mean);
   }
   return states;
@@ -130,7 +130,7 @@ std::vector<std::string> Review::warnings() const {
   for (int o = 0; o < length(misses_); ++o) {
     Moments seen, unseen;
     for (const Miss& miss : misses_[o]) seen.add(square(miss.seen)), unseen.add(square(miss.unseen));
-    const double of_the_mean = 0.9 * square(evidence_.spreads[o]);
+    const double of_the_mean = 0.9 * square(data_.spreads[o]);
     if (seen.mean >= of_the_mean) {
       unfitted.push_back(process.outputs[o].name);
     } else if (unseen.mean >= of_the_mean) {
@@ -138,7 +138,8 @@ std::vector<std::string> Review::warnings() const {
     }
   }
   for (int run = 0; run < length(runs_); ++run)
-    if (consensus_[run].members < length(ensemble_.data.members)) diverged.push_back(runs_[run].course->name);
+    if (consensus_[run].members < length(ensemble_.data.members))
+      diverged.push_back(runs_[run].schedule->name);
   for (const Estimate& estimate : ensemble_.parameters)
     if (std::isnan(estimate.standard_error)) undetermined.push_back(estimate.name);
 

@@ -5,14 +5,14 @@
 #include <vector>
 
 #include "prediction/predict.hpp"
-#include "training/evidence.hpp"
+#include "training/training_data.hpp"
 
 namespace hybridfit {
 
 /// Every member's simulation of every training run.
 class Review {
  public:
-  Review(const Ensemble& ensemble, const Evidence& evidence);
+  Review(const Ensemble& ensemble, const TrainingData& data);
 
   std::vector<Band> bands() const;
   /// By run: the network's inputs along the ensemble's prediction.
@@ -29,13 +29,13 @@ class Review {
     double unseen;  ///< that of the members that did not train on the run; NaN if all did
     double variance;
   };
-  void add_misses(int run, const Consensus& unseen);
+  void add_misses(int run, const MemberMean& unseen);
 
   const Ensemble& ensemble_;
-  const Evidence& evidence_;
+  const TrainingData& data_;
   TableLayout columns_;
   std::vector<Itinerary> runs_;
-  std::vector<Consensus> consensus_;
+  std::vector<MemberMean> consensus_;
   std::vector<std::vector<Miss>> misses_;  ///< by output
   int unseen_runs_ = 0;
   std::optional<DtAdvice> dt_advice_;

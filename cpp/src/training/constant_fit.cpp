@@ -25,16 +25,16 @@ class ConstantFit {
  public:
   /// A rate is member.rate_offsets + member.rate_scales * its unknown. Parameters and starts stay at their
   /// guesses.
-  ConstantFit(const Equations& equations, const Evidence& evidence, const Pilot& pilot, const Member& member,
+  ConstantFit(const Equations& equations, const TrainingData& data, const Pilot& pilot, const Member& member,
               Integrator integrator, bool by_slopes)
-      : dynamics_(constant_dynamics(equations, evidence, pilot.state_scales, member)),
-        split_(spread_sample(length(evidence.runs))),
+      : dynamics_(constant_dynamics(equations, data, pilot.state_scales, member)),
+        split_(spread_sample(length(data.runs))),
         unknowns_{length(member.weights), pilot.parameters, pilot.starts, length(split_.train)},
-        objective_(!by_slopes ? Objective(dynamics_, unknowns_, evidence.runs, split_,
-                                          working_accuracy(equations, integrator), nullptr, evidence.spreads)
+        objective_(!by_slopes ? Objective(dynamics_, unknowns_, data.runs, split_,
+                                          working_accuracy(equations, integrator), nullptr, data.spreads)
                               : Objective(dynamics_, unknowns_, pilot.comparisons, split_, nullptr)),
-        values_(first_values(equations, evidence, unknowns_, split_, member.parameters)),
-        samples_per_output_(objective_.counts().train / length(evidence.spreads)) {
+        values_(first_values(equations, data, unknowns_, split_, member.parameters)),
+        samples_per_output_(objective_.counts().train / length(data.spreads)) {
     for (int p = 0; p < length(unknowns_.parameters); ++p)
       unknowns_.parameters[p].min = unknowns_.parameters[p].max = member.parameters[p];
   }
@@ -115,14 +115,14 @@ class ConstantFit {
 
 }  // namespace
 
-Dynamics constant_dynamics(const Equations& equations, const Evidence& evidence,
+Dynamics constant_dynamics(const Equations& equations, const TrainingData& data,
                            std::vector<StateScale> scales, const Member& member) {
-  Structure structure{.layer_sizes = {}, .scales = std::move(scales), .duration = evidence.duration};
+  Structure structure{.layer_sizes = {}, .scales = std::move(scales), .duration = data.duration};
   if (equations.has_network()) structure.layer_sizes = {0, length(member.weights)};
   return Dynamics(equations, without_fading(equations, structure), member);
 }
 
-void fit_rates(const Equations& equations, const Evidence& evidence, Integrator integrator, Member& member,
+void fit_rates(const Equations& equations, const TrainingData& data, Integrator integrator, Member& member,
                Pilot& pilot) {
   const int rates = length(member.weights);
   const std::vector<bool> nonlinear = nonlinear_rates(equations);
@@ -140,20 +140,20 @@ void fit_rates(const Equations& equations, const Evidence& evidence, Integrator 
 
   // Slopes are the safer guide, but they need not show every rate: one may act only in an event.
   const auto slopes_show_all_rates = [&] {
-    ConstantFit fit(equations, evidence, pilot, member, integrator, true);
+    ConstantFit fit(equations, data, pilot, member, integrator, true);
     for (int j = 0; j < rates; ++j) fit.value(j) = 0.3;
     return !fit.reach().head(rates).hasNaN();
   };
   const bool by_slopes = !pilot.comparisons.empty() && slopes_show_all_rates();
 
-  ConstantFit rough(equations, evidence, pilot, member, integrator, by_slopes);
+  ConstantFit rough(equations, data, pilot, member, integrator, by_slopes);
   for (int j = 0; j < rates; ++j) rough.value(j) = member.weights[j];
   for (int pass = 0; pass < std::min<long>(std::ranges::count(nonlinear, true), 2); ++pass)
     for (int j = 0; j < rates; ++j)
       if (nonlinear[j]) rough.scan(j);
   Vector reach = take_over(rough);
   for (int pass = 0; pass < 2 && rates > 0; ++pass) {
-    ConstantFit fit(equations, evidence, pilot, member, integrator, by_slopes);
+    ConstantFit fit(equations, data, pilot, member, integrator, by_slopes);
     fit.descend();
     reach = take_over(fit);
   }
@@ -167,9 +167,9 @@ void fit_rates(const Equations& equations, const Evidence& evidence, Integrator 
       pilot.parameters[p].scale = reach[rates + p];
 }
 
-void scan_parameters(const Equations& equations, const Evidence& evidence, Integrator integrator,
+void scan_parameters(const Equations& equations, const TrainingData& data, Integrator integrator,
                      const Member& member, Pilot& pilot) {
-  ConstantFit fit(equations, evidence, pilot, member, integrator, false);
+  ConstantFit fit(equations, data, pilot, member, integrator, false);
   for (int pass = 0; pass < 2; ++pass)
     for (int p = 0; p < length(member.parameters); ++p)
       pilot.scanned_parameters[p] = fit.scan_parameter(p, pilot.parameters[p]);

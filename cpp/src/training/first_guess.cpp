@@ -15,7 +15,7 @@ FirstGuess::FirstGuess(const Problem& problem, const BootSetup& boot, long start
     if (parameters[p] != 0) transform.scale = std::abs(parameters[p]);
     transform.logarithmic |= keeps_signs && parameters[p] > 0;
   }
-  values_ = first_values(problem.equations, problem.evidence, unknowns_, boot.split, parameters);
+  values_ = first_values(problem.equations, problem.data, unknowns_, boot.split, parameters);
   boot.draw_weights(random, values_);
   for (int i = unknowns_.weights; i < unknowns_.shared() && start > 4; ++i) {
     if (parameters[i - unknowns_.weights] == 0) values_[i] = random.normal();
@@ -28,7 +28,7 @@ void FirstGuess::multiply_parameter(Vector& values, int index, double factor) co
       unknowns_.transform(index).logarithmic ? values[index] + std::log(factor) : values[index] * factor;
 }
 
-bool FirstGuess::find_footing(LevenbergMarquardt& optimiser, const Vector& preferred) {
+bool FirstGuess::restart_where_finite(LevenbergMarquardt& optimiser, const Vector& preferred) {
   const bool finite = optimiser.restart(values_);
   if (preferred != values_) {
     const double cost = optimiser.costs().train;

@@ -20,7 +20,7 @@ class FirstGuess {
 
   /// Restarts the optimiser at the better of `preferred` and this guess. If both blow up, it tries ever tamer
   /// ones.
-  bool find_footing(LevenbergMarquardt& optimiser, const Vector& preferred);
+  bool restart_where_finite(LevenbergMarquardt& optimiser, const Vector& preferred);
 
  private:
   void multiply_parameter(Vector& values, int index, double factor) const;

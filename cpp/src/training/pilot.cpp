@@ -12,22 +12,22 @@
 namespace hybridfit {
 namespace {
 
-std::vector<Table> simulate_samples(const Dynamics& dynamics, const Member& member, const Evidence& evidence,
+std::vector<Table> simulate_samples(const Dynamics& dynamics, const Member& member, const TrainingData& data,
                                     Integrator integrator) {
   std::vector<Itinerary> runs;
-  for (const Experiment& run : evidence.runs) runs.push_back({&run.course, run.corners});
+  for (const SampledRun& run : data.runs) runs.push_back({&run.schedule, run.corners});
   return tabulate(dynamics, member, working_accuracy(dynamics.equations, integrator).stepping, runs);
 }
 
 /// Rates of 0 come first. Where those are not finite, as in a denominator, rates of 1 may be.
-void settle_first_rates(const Equations& equations, const Evidence& evidence,
+void settle_first_rates(const Equations& equations, const TrainingData& data,
                         const std::vector<StateScale>& scales, Member& member) {
-  const Dynamics dynamics = constant_dynamics(equations, evidence, scales, member);
+  const Dynamics dynamics = constant_dynamics(equations, data, scales, member);
   const auto first_fault = [&]() -> std::optional<std::string> {
-    for (const Experiment& run : evidence.runs)
-      if (auto fault = fault_at_start(dynamics, member, run.course)) return fault;
-    for (const Course& course : evidence.test_runs)
-      if (auto fault = fault_at_start(dynamics, member, course)) return fault;
+    for (const SampledRun& run : data.runs)
+      if (auto fault = fault_at_start(dynamics, member, run.schedule)) return fault;
+    for (const Schedule& schedule : data.test_runs)
+      if (auto fault = fault_at_start(dynamics, member, schedule)) return fault;
     return std::nullopt;
   };
   const auto fault = first_fault();
@@ -48,7 +48,7 @@ Transform transform_of(const Parameter& parameter) {
 }
 
 /// States that are measured count only where they are sampled; the others come from the pilot's simulation.
-std::vector<std::vector<double>> network_inputs_of(const Equations& equations, const Experiment& run,
+std::vector<std::vector<double>> network_inputs_of(const Equations& equations, const SampledRun& run,
                                                    const Table& table, const std::vector<bool>& measured,
                                                    const Member& member, Formula& formula) {
   const Layout& layout = equations.layout;
@@ -61,7 +61,7 @@ std::vector<std::vector<double>> network_inputs_of(const Equations& equations, c
     for (int i = 0; i < layout.states; ++i)
       variables[i] = measured[i] && k > 0 ? value_at(run.samples.states[i], time) : table.values(k, i);
     for (int s = 0; s < length(equations.signals); ++s)
-      variables[equations.signals[s].slot] = run.course.curves[s].at(time);
+      variables[equations.signals[s].slot] = run.schedule.curves[s].at(time);
     const std::vector<double> values = formula(variables);
     for (int i = 0; i < length(values); ++i)
       if (std::isfinite(values[i])) sampled[i].push_back(values[i]);
@@ -85,7 +85,7 @@ Accuracy working_accuracy(const Equations& equations, Integrator integrator) {
           false};
 }
 
-Member first_guess(const Equations& equations, const Evidence& evidence) {
+Member first_guess(const Equations& equations, const TrainingData& data) {
   Member member;
   const std::size_t rates = equations.expressions.rates.size();
   member.weights.assign(rates, 0);
@@ -96,13 +96,13 @@ Member first_guess(const Equations& equations, const Evidence& evidence) {
   member.parameter_errors.assign(member.parameters.size(), kMissing);
   for (const int state : equations.fitted_states) {
     Moments guesses;
-    for (const Experiment& run : evidence.runs) guesses.add(guess_start(equations, run, state));
+    for (const SampledRun& run : data.runs) guesses.add(guess_start(equations, run, state));
     member.starts.push_back(guesses.mean);
   }
   return member;
 }
 
-Vector first_values(const Equations& equations, const Evidence& evidence, const Unknowns& unknowns,
+Vector first_values(const Equations& equations, const TrainingData& data, const Unknowns& unknowns,
                     const Split& split, const std::vector<double>& parameters) {
   Vector values = Vector::Zero(unknowns.size());
   int at = unknowns.weights;
@@ -110,23 +110,23 @@ Vector first_values(const Equations& equations, const Evidence& evidence, const 
   for (const double parameter : parameters) put(parameter);
   for (int k = 0; k < unknowns.runs; ++k)
     for (const int state : equations.fitted_states)
-      put(guess_start(equations, evidence.runs[split.train[k]], state));
+      put(guess_start(equations, data.runs[split.train[k]], state));
   return values;
 }
 
-std::vector<StateScale> scales_by_simulation(const Equations& equations, const Evidence& evidence,
+std::vector<StateScale> scales_by_simulation(const Equations& equations, const TrainingData& data,
                                              const Member& member, Integrator integrator) {
-  std::vector<StateScale> scales = state_scales(equations, evidence, {});
+  std::vector<StateScale> scales = state_scales(equations, data, {});
   bool all_measured = true;
-  for (int i = 0; i < equations.state_count(); ++i) all_measured &= is_measured(evidence.runs, i);
+  for (int i = 0; i < equations.state_count(); ++i) all_measured &= is_measured(data.runs, i);
   if (all_measured) return scales;
 
   std::vector<Itinerary> runs;
-  for (const Experiment& run : evidence.runs) {
+  for (const SampledRun& run : data.runs) {
     std::vector<double> reports;
     for (int k = 1; k <= 64; ++k)
-      reports.push_back(std::lerp(run.course.times.front(), run.course.times.back(), square(k / 64.0)));
-    runs.push_back({&run.course, route_through_corners(equations, run.course, reports)});
+      reports.push_back(std::lerp(run.schedule.times.front(), run.schedule.times.back(), square(k / 64.0)));
+    runs.push_back({&run.schedule, grid_through_corners(equations, run.schedule, reports)});
   }
   Stepping stepping = working_accuracy(equations, integrator).stepping;
   stepping.largest_state = Stepping().largest_state;
@@ -134,21 +134,21 @@ std::vector<StateScale> scales_by_simulation(const Equations& equations, const E
   for (int pass = 0; pass < 2; ++pass) {
     std::vector<double> peaks(scales.size());
     for (const Table& table :
-         tabulate(constant_dynamics(equations, evidence, scales, member), member, stepping, runs))
+         tabulate(constant_dynamics(equations, data, scales, member), member, stepping, runs))
       for (int i = 0; i < length(peaks); ++i)
         peaks[i] = std::max(peaks[i], std::abs(table.diverged_at ? table.values(0, i)
                                                                  : table.values.col(i).abs().maxCoeff()));
-    scales = state_scales(equations, evidence, peaks);
+    scales = state_scales(equations, data, peaks);
   }
   return scales;
 }
 
-Pilot run_pilot(const Equations& equations, const Evidence& evidence, const Settings& settings,
+Pilot run_pilot(const Equations& equations, const TrainingData& data, const Settings& settings,
                 const Plugins& plugins) {
   Pilot pilot;
-  Member member = first_guess(equations, evidence);
-  settle_first_rates(equations, evidence, state_scales(equations, evidence, {}), member);
-  pilot.state_scales = scales_by_simulation(equations, evidence, member, settings.integrator);
+  Member member = first_guess(equations, data);
+  settle_first_rates(equations, data, state_scales(equations, data, {}), member);
+  pilot.state_scales = scales_by_simulation(equations, data, member, settings.integrator);
   for (const Parameter& parameter : equations.process.parameters)
     pilot.parameters.push_back(transform_of(parameter));
   for (int j = 0; j < length(member.starts); ++j) {
@@ -157,27 +157,27 @@ Pilot run_pilot(const Equations& equations, const Evidence& evidence, const Sett
                             scale.guard == Guard::none ? -kInfinity : 0});
   }
   try {
-    pilot.comparisons = find_comparisons(constant_dynamics(equations, evidence, pilot.state_scales, member),
-                                         member, evidence.runs, plugins);
+    pilot.comparisons = find_comparisons(constant_dynamics(equations, data, pilot.state_scales, member),
+                                         member, data.runs, plugins);
   } catch (const StudyError&) {
     if (settings.learning == Learning::differential) throw;
   }
-  fit_rates(equations, evidence, settings.integrator, member, pilot);
+  fit_rates(equations, data, settings.integrator, member, pilot);
   pilot.scanned_parameters = member.parameters;
   if (!equations.has_network()) {
-    scan_parameters(equations, evidence, settings.integrator, member, pilot);
+    scan_parameters(equations, data, settings.integrator, member, pilot);
     return pilot;
   }
 
-  pilot.state_scales = scales_by_simulation(equations, evidence, member, settings.integrator);
-  const Dynamics dynamics = constant_dynamics(equations, evidence, pilot.state_scales, member);
+  pilot.state_scales = scales_by_simulation(equations, data, member, settings.integrator);
+  const Dynamics dynamics = constant_dynamics(equations, data, pilot.state_scales, member);
   std::vector<bool> measured;
-  for (int i = 0; i < equations.state_count(); ++i) measured.push_back(is_measured(evidence.runs, i));
+  for (int i = 0; i < equations.state_count(); ++i) measured.push_back(is_measured(data.runs, i));
   Formula formula(equations.graph, equations.expressions.network_inputs, equations.layout.size);
-  const std::vector<Table> tables = simulate_samples(dynamics, member, evidence, settings.integrator);
+  const std::vector<Table> tables = simulate_samples(dynamics, member, data, settings.integrator);
   for (int run = 0; run < length(tables); ++run)
     pilot.network_inputs.push_back(
-        network_inputs_of(equations, evidence.runs[run], tables[run], measured, member, formula));
+        network_inputs_of(equations, data.runs[run], tables[run], measured, member, formula));
   return pilot;
 }
 

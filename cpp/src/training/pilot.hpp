@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "fitting/objective.hpp"
-#include "training/evidence.hpp"
+#include "training/training_data.hpp"
 
 namespace hybridfit {
 
@@ -22,18 +22,18 @@ struct Pilot {
 };
 
 /// Throws DataError if the equations are not finite at the start of a run.
-Pilot run_pilot(const Equations& equations, const Evidence& evidence, const Settings& settings,
+Pilot run_pilot(const Equations& equations, const TrainingData& data, const Settings& settings,
                 const Plugins& plugins);
 
 /// A member with constant rates, and with the parameters and fitted starts at their first guesses.
-Member first_guess(const Equations& equations, const Evidence& evidence);
+Member first_guess(const Equations& equations, const TrainingData& data);
 
 /// The scales of the states, after a look at simulations of those that are not measured.
-std::vector<StateScale> scales_by_simulation(const Equations& equations, const Evidence& evidence,
+std::vector<StateScale> scales_by_simulation(const Equations& equations, const TrainingData& data,
                                              const Member& constant_rates, Integrator integrator);
 
 /// The unknowns of a fit at their first guesses, with the weights at 0.
-Vector first_values(const Equations& equations, const Evidence& evidence, const Unknowns& unknowns,
+Vector first_values(const Equations& equations, const TrainingData& data, const Unknowns& unknowns,
                     const Split& split, const std::vector<double>& parameters);
 
 /// How training simulates, until it proves too coarse.

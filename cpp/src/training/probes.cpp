@@ -36,10 +36,10 @@ class RowCollector final : public RowSink {
 
 Probe::Probe(const Problem& problem, std::uint64_t seed)
     : random_{seed},
-      boot_(problem, all_runs(length(problem.evidence.runs))),
+      boot_(problem, all_runs(length(problem.data.runs))),
       dynamics_(problem.equations, problem.structure, boot_.blank),
       unknowns_(problem.unknowns(boot_.split)),
-      values_(first_values(problem.equations, problem.evidence, unknowns_, boot_.split,
+      values_(first_values(problem.equations, problem.data, unknowns_, boot_.split,
                            problem.pilot.scanned_parameters)) {
   Accuracy accuracy = problem.final_accuracy();
   accuracy.traced = true;
@@ -47,7 +47,7 @@ Probe::Probe(const Problem& problem, std::uint64_t seed)
   if (problem.settings().learning == Learning::differential) {
     objective_.emplace(dynamics_, unknowns_, problem.pilot.comparisons, boot_.split, nullptr);
   } else {
-    objective_.emplace(dynamics_, unknowns_, problem.evidence.runs, boot_.split, accuracy, nullptr);
+    objective_.emplace(dynamics_, unknowns_, problem.data.runs, boot_.split, accuracy, nullptr);
   }
   boot_.draw_weights(random_, values_);
 }

@@ -25,11 +25,11 @@ const Process& checked(const Process& process, const Settings& settings) {
   return process;
 }
 
-void check_there_is_work(const Equations& equations, const Evidence& evidence, const Overview& overview) {
+void check_there_is_work(const Equations& equations, const TrainingData& data, const Overview& overview) {
   const Process& process = equations.process;
   if (!equations.has_network() && process.parameters.empty() && equations.fitted_states.empty())
     throw StudyError("There is nothing to fit: add a [network] or [parameters], or use simulate.");
-  if (evidence.runs.empty()) throw DataError("There is no run to train on: test runs do not count.");
+  if (data.runs.empty()) throw DataError("There is no run to train on: test runs do not count.");
   if (process.outputs.empty())
     throw DataError(
         "No state has a column in the data, so there is nothing to compare with. List what was measured "
@@ -55,7 +55,7 @@ void add_warnings(const Problem& problem, Overview& overview) {
                                        equations.process.network.outputs[j], "', so it is not fitted."));
   }
   const Split& split = problem.boots[0];
-  if (equations.has_network() && split.train.size() + split.valid.size() > problem.evidence.runs.size())
+  if (equations.has_network() && split.train.size() + split.valid.size() > problem.data.runs.size())
     overview.warnings.emplace_back(
         "Validation runs were also trained on, so valid_error is too optimistic. That is so with a single "
         "run, and with a ratio of 0 or 1. The default ratio is 1 for three runs or fewer.");
@@ -67,9 +67,9 @@ Problem::Problem(const Process& process, const std::vector<Run>& runs, const Set
                  Plugins given_plugins)
     : plugins(std::move(given_plugins)),
       equations(with_outputs(checked(process, given), runs)),
-      evidence(equations, runs, given, plugins, overview) {
-  check_there_is_work(equations, evidence, overview);
-  const int count = length(evidence.runs);
+      data(equations, runs, given, plugins, overview) {
+  check_there_is_work(equations, data, overview);
+  const int count = length(data.runs);
   structure.layer_sizes = equations.layer_sizes();
   Settings& chosen = overview.settings =
       with_defaults(given, count, weight_count(structure.layer_sizes), overview.samples);
@@ -92,8 +92,8 @@ Problem::Problem(const Process& process, const std::vector<Run>& runs, const Set
 
   for (const Split& split : boots) {
     Boot& names = overview.boots.emplace_back();
-    for (const int run : split.train) names.train.push_back(evidence.runs[run].course.name);
-    for (const int run : split.valid) names.valid.push_back(evidence.runs[run].course.name);
+    for (const int run : split.train) names.train.push_back(data.runs[run].schedule.name);
+    for (const int run : split.valid) names.valid.push_back(data.runs[run].schedule.name);
   }
   add_warnings(*this, overview);
 
@@ -101,9 +101,9 @@ Problem::Problem(const Process& process, const std::vector<Run>& runs, const Set
     structure.activation = activation_named(plugins, process.network.activation);
     structure.output_activation = activation_named(plugins, process.network.output_activation);
   }
-  pilot = run_pilot(equations, evidence, chosen, plugins);
+  pilot = run_pilot(equations, data, chosen, plugins);
   structure.scales = pilot.state_scales;
-  structure.duration = evidence.duration;
+  structure.duration = data.duration;
 }
 
 Unknowns Problem::unknowns(const Split& split) const {

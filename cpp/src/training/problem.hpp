@@ -19,7 +19,7 @@ class Problem {
   Overview overview;
   Plugins plugins;
   Equations equations;
-  Evidence evidence;
+  TrainingData data;
   std::vector<Split> boots;
   Pilot pilot;
   Structure structure;

@@ -22,11 +22,11 @@ Prediction simulate(const Process& process, const std::vector<Run>& given_runs, 
   Overview overview;
   Settings plain = settings;
   plain.error_evaluation = ErrorEvaluation::original;
-  const Evidence evidence(equations, runs, plain, plugins, overview);
-  const Member member = first_guess(equations, evidence);
+  const TrainingData data(equations, runs, plain, plugins, overview);
+  const Member member = first_guess(equations, data);
   const Structure structure{.layer_sizes = {},
-                            .scales = scales_by_simulation(equations, evidence, member, settings.integrator),
-                            .duration = evidence.duration};
+                            .scales = scales_by_simulation(equations, data, member, settings.integrator),
+                            .duration = data.duration};
   const Ensemble ensemble({equations.process,
                            structure,
                            settings.integrator,
@@ -35,13 +35,13 @@ Prediction simulate(const Process& process, const std::vector<Run>& given_runs, 
                            {},
                            {},
                            std::vector<double>(process.states.size()),
-                           typical_inputs(evidence.runs)});
+                           typical_inputs(data.runs)});
 
   PreparedRuns prepared{{}, overview.warnings};
   std::vector<Itinerary> itineraries;
-  for (const Experiment& run : evidence.runs) prepared.courses.push_back(run.course);
-  for (const Course& course : prepared.courses)
-    itineraries.push_back({&course, route_through_all_rows(course, course.times)});
+  for (const SampledRun& run : data.runs) prepared.schedules.push_back(run.schedule);
+  for (const Schedule& schedule : prepared.schedules)
+    itineraries.push_back({&schedule, grid_through_all_rows(schedule, schedule.times)});
   Stepping stepping = stepping_of(settings.integrator, settings.dt);
   stepping.tolerance = 1e-8;
   if (!settings.dt) return predict(ensemble, prepared, stepping, 0, progress);

@@ -5,7 +5,7 @@
 
 #include "training/first_guess.hpp"
 #include "training/keeper.hpp"
-#include "training/sharpen.hpp"
+#include "training/refine_steps.hpp"
 
 namespace hybridfit {
 namespace {
@@ -65,8 +65,8 @@ class StartTrainer {
     Objective reference = on_runs(dynamics_, problem_.final_accuracy());
     keeper_.rescore(runs);
     descend(runs, &reference);
-    Objective as_predicted(dynamics_, unknowns_, problem_.evidence.runs, boot_.split,
-                           problem_.final_accuracy(), &team_);
+    Objective as_predicted(dynamics_, unknowns_, problem_.data.runs, boot_.split, problem_.final_accuracy(),
+                           &team_);
     keeper_.rescore(as_predicted);
     return outcome(unknowns_.weights > 0 ? runs : as_predicted);
   }
@@ -76,14 +76,14 @@ class StartTrainer {
     return {dynamics, unknowns_, problem_.pilot.comparisons, boot_.split, &team_};
   }
   Objective on_runs(const Dynamics& dynamics, const Accuracy& accuracy) const {
-    const Evidence& evidence = problem_.evidence;
+    const TrainingData& data = problem_.data;
     return {dynamics,
             unknowns_,
-            evidence.runs,
+            data.runs,
             with_twins(),
             accuracy,
             &team_,
-            working_sigmas(problem_.equations, evidence)};
+            working_sigmas(problem_.equations, data)};
   }
   LevenbergMarquardt optimiser_for(Objective& objective) {
     return {objective, decay_, unknowns_.weights == 0, random_};
@@ -133,7 +133,7 @@ class StartTrainer {
     if (unknowns_.weights == 0) return;
 
     LevenbergMarquardt optimiser = optimiser_for(runs);
-    if (!guess_.find_footing(optimiser, values_)) return;
+    if (!guess_.restart_where_finite(optimiser, values_)) return;
     values_ = optimiser.values();
     for (Settling settling;
          !settling.over() && iteration_ < *settings_.iterations * 3 / 5 && update(optimiser);) {
@@ -150,8 +150,8 @@ class StartTrainer {
   /// Takes all steps. `reference`, unless null, is what the simulations are checked against.
   void descend(Objective& objective, Objective* reference) {
     LevenbergMarquardt optimiser = optimiser_for(objective);
-    bool ready =
-        (damping_ > 0 && optimiser.restart(values_, damping_)) || guess_.find_footing(optimiser, values_);
+    bool ready = (damping_ > 0 && optimiser.restart(values_, damping_)) ||
+                 guess_.restart_where_finite(optimiser, values_);
     for (; ready; ready = !keeper_.kept().empty() && optimiser.restart(keeper_.kept()[0].values)) {
       take_step(objective, reference, optimiser);
       iteration_ = 0;
@@ -174,7 +174,7 @@ class StartTrainer {
       }
       const bool ended = !moved || (*settings_.patience > 0 && stale >= *settings_.patience);
       if (reference && (ended || updates_ % kAccuracyCheck == 0) &&
-          sharpen(objective, *reference, optimiser)) {
+          refine_steps(objective, *reference, optimiser)) {
         keeper_.rescore(objective);
         optimiser.refresh();
         stale = 0;

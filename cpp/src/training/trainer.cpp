@@ -97,8 +97,8 @@ Model Trainer::assemble(std::vector<Member> members, std::vector<std::string>& w
                                            {},
                                            {},
                                            std::vector<double>(problem.equations.state_count()),
-                                           typical_inputs(problem.evidence.runs)});
-  const Review review(*ensemble, problem.evidence);
+                                           typical_inputs(problem.data.runs)});
+  const Review review(*ensemble, problem.data);
   ensemble->data.bands = review.bands();
   ensemble->data.typical_states = review.typical_states();
   if (problem.plugins.clustering)
@@ -110,12 +110,12 @@ Model Trainer::assemble(std::vector<Member> members, std::vector<std::string>& w
 
 Model Model::with_members(std::vector<Member> members, const std::vector<Run>& runs,
                           const Plugins& plugins) const {
-  ModelData data = ensemble_->data;
-  data.members = std::move(members);
-  const auto ensemble = std::make_shared<Ensemble>(std::move(data));
+  ModelData model = ensemble_->data;
+  model.members = std::move(members);
+  const auto ensemble = std::make_shared<Ensemble>(std::move(model));
   Overview unread;
-  const Evidence evidence(ensemble->equations, runs, {}, plugins, unread);
-  ensemble->data.bands = Review(*ensemble, evidence).bands();
+  const TrainingData data(ensemble->equations, runs, {}, plugins, unread);
+  ensemble->data.bands = Review(*ensemble, data).bands();
   return Model(ensemble);
 }
 

@@ -1,4 +1,4 @@
-#include "prediction/consensus.hpp"
+#include "prediction/member_mean.hpp"
 
 #include <algorithm>
 
@@ -17,7 +17,7 @@ double peak_of(const Table& table, const std::vector<StateScale>& scales) {
 
 }  // namespace
 
-void Consensus::add(const Table& table) {
+void MemberMean::add(const Table& table) {
   if (table.diverged_at) {
     if (members == 0 && table.diverged_at > mean.diverged_at) mean = table;
   } else if (++members == 1) {
@@ -58,7 +58,7 @@ void tabulate_members(const Ensemble& ensemble, const Stepping& stepping, std::s
     std::vector<Table> of_member = tables[m].empty() ? simulate_member(m) : std::move(tables[m]);
     for (int run = 0; run < length(runs); ++run) {
       if (peaks[run][m] > limits[run] && !of_member[run].diverged_at)
-        of_member[run].diverged_at = runs[run].route.back().time;
+        of_member[run].diverged_at = runs[run].grid.back().time;
       take(m, run, of_member[run]);
     }
   }

@@ -1,11 +1,11 @@
-#include "training/sharpen.hpp"
+#include "training/refine_steps.hpp"
 
 #include <algorithm>
 #include <cmath>
 
 namespace hybridfit {
 
-bool sharpen(Objective& objective, Objective& reference, LevenbergMarquardt& optimiser) {
+bool refine_steps(Objective& objective, Objective& reference, LevenbergMarquardt& optimiser) {
   Accuracy& accuracy = objective.accuracy;
   reference.accuracy.nudge = accuracy.nudge;
   double last_gap = kInfinity;

@@ -9,7 +9,7 @@
 namespace hybridfit {
 
 /// The mean and spread of some members' tables of one run.
-struct Consensus {
+struct MemberMean {
   void add(const Table& table);
 
   /// Over the members that did not diverge. If all did, this is the table of the one that came furthest.

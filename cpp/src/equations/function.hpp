@@ -3,9 +3,9 @@
 
 #include <vector>
 
+#include "equations/equations.hpp"
 #include "expression/graph.hpp"
 #include "expression/point.hpp"
-#include "model/equations.hpp"
 
 namespace hybridfit {
 

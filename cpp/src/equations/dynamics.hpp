@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "equations/function.hpp"
+#include "equations/nonnegative.hpp"
 #include "hybridfit/model.hpp"
-#include "model/function.hpp"
-#include "model/nonnegative.hpp"
 
 namespace hybridfit {
 

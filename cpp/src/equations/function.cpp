@@ -1,4 +1,4 @@
-#include "model/function.hpp"
+#include "equations/function.hpp"
 
 #include <algorithm>
 #include <set>

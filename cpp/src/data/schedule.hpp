@@ -7,7 +7,7 @@
 
 #include "data/curve.hpp"
 #include "data/rows.hpp"
-#include "model/equations.hpp"
+#include "equations/equations.hpp"
 
 namespace hybridfit {
 
@@ -17,7 +17,7 @@ struct Firing {
   double amount = 0;
 };
 
-struct Course {
+struct Schedule {
   std::string name;
   std::vector<double> times;          ///< distinct, from the run's start
   int skipped_times = 0;              ///< before the start
@@ -30,8 +30,8 @@ struct Course {
 
 /// Applies the rules for starts, gaps and events. Throws DataError, and adds what the user should know to
 /// `warnings`.
-Course make_course(const Equations& equations, const Rows& rows, const Plugins& plugins,
-                   std::vector<std::string>& warnings);
+Schedule make_schedule(const Equations& equations, const Rows& rows, const Plugins& plugins,
+                       std::vector<std::string>& warnings);
 
 /// Throws StudyError for der() of an input that has no slope.
 void check_interpolators(const Equations& equations, const Plugins& plugins);

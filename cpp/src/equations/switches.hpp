@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/nonnegative.hpp"
+#include "equations/nonnegative.hpp"
 
 namespace hybridfit {
 

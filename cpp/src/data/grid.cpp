@@ -1,4 +1,4 @@
-#include "data/route.hpp"
+#include "data/grid.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -8,20 +8,20 @@
 namespace hybridfit {
 namespace {
 
-Route merge(const Course& course, const std::vector<double>& reports, const std::vector<double>& extra) {
-  const double start = course.times.front(), end = reports.empty() ? start : reports.back();
-  Route route = {{start, true}};
+Grid merge(const Schedule& schedule, const std::vector<double>& reports, const std::vector<double>& extra) {
+  const double start = schedule.times.front(), end = reports.empty() ? start : reports.back();
+  Grid grid = {{start, true}};
   const auto add = [&](const std::vector<double>& times, bool report) {
-    const long middle = length(route);
+    const long middle = length(grid);
     for (const double time : times)
-      if (time > start && time <= end) route.push_back({time, report});
-    std::ranges::inplace_merge(route, route.begin() + middle, {}, &Stop::time);
+      if (time > start && time <= end) grid.push_back({time, report});
+    std::ranges::inplace_merge(grid, grid.begin() + middle, {}, &Stop::time);
   };
   add(reports, true);  // first, so that they are the ones that survive among equal times
-  add(course.breaks, false);
+  add(schedule.breaks, false);
   add(extra, false);
-  route.erase(std::ranges::unique(route, {}, &Stop::time).begin(), route.end());
-  return route;
+  grid.erase(std::ranges::unique(grid, {}, &Stop::time).begin(), grid.end());
+  return grid;
 }
 
 double height(const Piece& knot) { return knot.coefficients[0]; }
@@ -43,14 +43,14 @@ double noise_floor(const std::vector<Piece>& knots) {
 
 /// Douglas-Peucker: splits each stretch between stops at its largest bulge, until what is left is nearly
 /// straight.
-void add_corners(const Curve& curve, const Route& route, std::vector<double>& corners) {
+void add_corners(const Curve& curve, const Grid& grid, std::vector<double>& corners) {
   const std::vector<Piece>& knots = curve.pieces;
   const auto [lowest, highest] = std::ranges::minmax(knots, {}, height);
   const double range = height(highest) - height(lowest);
   const double floor = std::max(noise_floor(knots), 1e-6 * range);
 
   std::vector<std::pair<double, double>> stretches;
-  for (std::size_t i = 1; i < route.size(); ++i) stretches.emplace_back(route[i - 1].time, route[i].time);
+  for (std::size_t i = 1; i < grid.size(); ++i) stretches.emplace_back(grid[i - 1].time, grid[i].time);
   while (!stretches.empty()) {
     const auto [from, to] = stretches.back();
     stretches.pop_back();
@@ -77,19 +77,19 @@ void add_corners(const Curve& curve, const Route& route, std::vector<double>& co
 
 }  // namespace
 
-Route route_through_all_rows(const Course& course, const std::vector<double>& reports) {
-  return merge(course, reports, course.times);
+Grid grid_through_all_rows(const Schedule& schedule, const std::vector<double>& reports) {
+  return merge(schedule, reports, schedule.times);
 }
 
-Route route_through_corners(const Equations& equations, const Course& course,
-                            const std::vector<double>& reports) {
-  const Route bare = merge(course, reports, {});
+Grid grid_through_corners(const Equations& equations, const Schedule& schedule,
+                          const std::vector<double>& reports) {
+  const Grid bare = merge(schedule, reports, {});
   std::vector<double> corners;
   for (int s = 0; s < length(equations.signals); ++s)
-    if (equations.signals[s].drives && course.curves[s].degree() > 0)
-      add_corners(course.curves[s], bare, corners);
+    if (equations.signals[s].drives && schedule.curves[s].degree() > 0)
+      add_corners(schedule.curves[s], bare, corners);
   std::ranges::sort(corners);
-  return merge(course, reports, corners);
+  return merge(schedule, reports, corners);
 }
 
 }  // namespace hybridfit

@@ -3,23 +3,23 @@
 #include <algorithm>
 #include <vector>
 
-#include "data/route.hpp"
+#include "data/grid.hpp"
 #include "data/samples.hpp"
 
 namespace hybridfit {
 
 /// A run that is ready to be fitted.
-struct Experiment {
-  Course course;
+struct SampledRun {
+  Schedule schedule;
   Samples samples;
-  Route all_rows, corners;  ///< both report the sampled times
+  Grid all_rows, corners;  ///< both report the sampled times
 };
 
 /// Whether a state has samples after the start of some run.
-inline bool is_measured(const std::vector<Experiment>& runs, int state) {
-  return std::ranges::any_of(runs, [&](const Experiment& run) {
+inline bool is_measured(const std::vector<SampledRun>& runs, int state) {
+  return std::ranges::any_of(runs, [&](const SampledRun& run) {
     const std::vector<double>& times = run.samples.states[state].times;
-    return !times.empty() && times.back() > run.course.times[0];
+    return !times.empty() && times.back() > run.schedule.times[0];
   });
 }
 

@@ -1,4 +1,4 @@
-#include "model/switches.hpp"
+#include "equations/switches.hpp"
 
 namespace hybridfit {
 

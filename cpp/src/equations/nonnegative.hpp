@@ -7,7 +7,7 @@
 
 #include <vector>
 
-#include "model/equations.hpp"
+#include "equations/equations.hpp"
 
 namespace hybridfit {
 

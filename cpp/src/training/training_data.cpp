@@ -1,4 +1,4 @@
-#include "training/evidence.hpp"
+#include "training/training_data.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -12,27 +12,27 @@
 namespace hybridfit {
 namespace {
 
-RunOverview describe(const Process& process, const Run& run, const Rows& rows, const Course& course,
+RunOverview describe(const Process& process, const Run& run, const Rows& rows, const Schedule& schedule,
                      const Samples& samples) {
   RunOverview overview{run.name,
                        run.test,
-                       course.times.front(),
-                       course.times.back(),
+                       schedule.times.front(),
+                       schedule.times.back(),
                        length(run.times),
-                       static_cast<long>(rows.first(course.skipped_times)),
+                       static_cast<long>(rows.first(schedule.skipped_times)),
                        {},
                        {}};
   std::vector<long> counts(process.outputs.size());
   for (const Sample& sample : samples.values) ++counts[sample.output];
   for (int o = 0; o < length(counts); ++o) overview.samples[process.outputs[o].name] = counts[o];
   for (int e = 0; e < length(process.events); ++e)
-    overview.events[process.events[e].name] = std::ranges::count(course.firings, e, &Firing::event);
+    overview.events[process.events[e].name] = std::ranges::count(schedule.firings, e, &Firing::event);
   return overview;
 }
 
 /// The least change of a state that an output can show: its smallest given sigma, or 0 under a logarithm and
 /// the like.
-double resolution_of(const Equations& equations, const Evidence& evidence, int state) {
+double resolution_of(const Equations& equations, const TrainingData& data, int state) {
   const Graph& graph = equations.graph;
   for (const Expr part : graph.parts(equations.expressions.outputs)) {
     const Node node = graph[part];
@@ -40,18 +40,18 @@ double resolution_of(const Equations& equations, const Evidence& evidence, int s
     if (steep_at_zero && graph.uses({node.operands[0]}, state, state + 1)) return 0;
   }
   double least = kInfinity;
-  for (int o = 0; o < length(evidence.sigmas); ++o)
+  for (int o = 0; o < length(data.sigmas); ++o)
     if (!equations.process.outputs[o].sigma.empty() && equations.state_of_output(o) == state)
-      for (const Experiment& run : evidence.runs)
+      for (const SampledRun& run : data.runs)
         for (const Sample& sample : run.samples.values)
           if (sample.output == o) least = std::min(least, sample.sigma);
   return least;
 }
 
 /// Among the runs in which the state stays above 0.
-double smallest_peak(const Evidence& evidence, int state) {
+double smallest_peak(const TrainingData& data, int state) {
   double least = kInfinity;
-  for (const Experiment& run : evidence.runs) {
+  for (const SampledRun& run : data.runs) {
     const std::vector<double>& values = run.samples.states[state].values;
     if (values.size() > 1 && std::ranges::min(values) > 0) least = std::min(least, std::ranges::max(values));
   }
@@ -80,8 +80,8 @@ Process with_outputs(Process process, const std::vector<Run>& runs) {
   return process;
 }
 
-Evidence::Evidence(const Equations& equations, const std::vector<Run>& all, const Settings& settings,
-                   const Plugins& plugins, Overview& overview) {
+TrainingData::TrainingData(const Equations& equations, const std::vector<Run>& all, const Settings& settings,
+                           const Plugins& plugins, Overview& overview) {
   const Process& process = equations.process;
   check_interpolators(equations, plugins);
   std::vector<Moments> values(process.outputs.size()), given_sigmas(values.size());
@@ -90,12 +90,12 @@ Evidence::Evidence(const Equations& equations, const std::vector<Run>& all, cons
     if (!names.insert(run.name).second)
       throw DataError(text("Two runs are called '", run.name, "'. Rename one."));
     const Rows rows(run);
-    Course course = make_course(equations, rows, plugins, overview.warnings);
-    check_step_count(course, settings.dt);
-    Samples samples = read_samples(equations, rows, course);
-    overview.runs.push_back(describe(process, run, rows, course, samples));
+    Schedule schedule = make_schedule(equations, rows, plugins, overview.warnings);
+    check_step_count(schedule, settings.dt);
+    Samples samples = read_samples(equations, rows, schedule);
+    overview.runs.push_back(describe(process, run, rows, schedule, samples));
     if (run.test) {
-      test_runs.push_back(std::move(course));
+      test_runs.push_back(std::move(schedule));
       continue;
     }
     for (int o = 0; o < length(values); ++o)
@@ -105,46 +105,47 @@ Evidence::Evidence(const Equations& equations, const std::vector<Run>& all, cons
     overview.samples += length(samples.values);
 
     if (settings.error_evaluation == ErrorEvaluation::interpolated)
-      fill_in_samples(equations, course, plugins, samples);
-    Route all_rows = route_through_all_rows(course, samples.times),
-          corners = route_through_corners(equations, course, samples.times);
-    runs.push_back({std::move(course), std::move(samples), std::move(all_rows), std::move(corners)});
+      fill_in_samples(equations, schedule, plugins, samples);
+    Grid all_rows = grid_through_all_rows(schedule, samples.times),
+         corners = grid_through_corners(equations, schedule, samples.times);
+    runs.push_back({std::move(schedule), std::move(samples), std::move(all_rows), std::move(corners)});
   }
 
   for (int o = 0; o < length(values); ++o) {
     spreads.push_back(values[o].spread());
     sigmas.push_back(given_sigmas[o].count ? given_sigmas[o].mean : spreads[o]);
   }
-  for (Experiment& run : runs)
+  for (SampledRun& run : runs)
     for (Sample& sample : run.samples.values)
       if (std::isnan(sample.sigma)) sample.sigma = sigmas[sample.output];
   std::vector<double> durations;
-  for (const Experiment& run : runs)
-    if (run.course.times.size() > 1) durations.push_back(run.course.times.back() - run.course.times.front());
+  for (const SampledRun& run : runs)
+    if (run.schedule.times.size() > 1)
+      durations.push_back(run.schedule.times.back() - run.schedule.times.front());
   if (!durations.empty()) duration = quantile(durations, 0.5);
   overview.outputs = names_of(process.outputs);
   overview.spreads = spreads;
 }
 
-std::vector<StateScale> state_scales(const Equations& equations, const Evidence& evidence,
+std::vector<StateScale> state_scales(const Equations& equations, const TrainingData& data,
                                      const std::vector<double>& peaks) {
   // A state that no output measures directly is needed as precisely, for its size, as the most precise
   // output.
   double precision = 0.25;
-  for (int o = 0; o < length(evidence.sigmas); ++o)
+  for (int o = 0; o < length(data.sigmas); ++o)
     if (!equations.process.outputs[o].sigma.empty())
-      precision = std::min(precision, 0.25 * evidence.sigmas[o] / evidence.spreads[o]);
+      precision = std::min(precision, 0.25 * data.sigmas[o] / data.spreads[o]);
 
   std::vector<StateScale> scales;
   for (int i = 0; i < equations.state_count(); ++i) {
-    double lowest = 0, size = peaks.empty() || is_measured(evidence.runs, i) ? 0 : peaks[i];
+    double lowest = 0, size = peaks.empty() || is_measured(data.runs, i) ? 0 : peaks[i];
     bool has_size = equations.process.states[i].fit;
     const auto see = [&](double value) {
       lowest = std::min(lowest, value);
       size = std::max(size, std::abs(value));
       has_size |= value != 0;
     };
-    for (const Experiment& run : evidence.runs) std::ranges::for_each(run.samples.states[i].values, see);
+    for (const SampledRun& run : data.runs) std::ranges::for_each(run.samples.states[i].values, see);
     for (const InitialValue& entry : equations.initial) {
       if (entry.state != i) continue;
       has_size |= !equations.graph.is_constant(entry.value);
@@ -153,20 +154,20 @@ std::vector<StateScale> state_scales(const Equations& equations, const Evidence&
     if (!(size > 0 && size < kInfinity)) size = 1;
 
     StateScale scale{size, precision * size};
-    for (int o = 0; o < length(evidence.sigmas); ++o) {
+    for (int o = 0; o < length(data.sigmas); ++o) {
       if (equations.state_of_output(o) != i) continue;
-      scale.sigma = std::min(evidence.sigmas[o], size);
-      for (const Experiment& run : evidence.runs) std::ranges::for_each(run.samples.outputs[o].values, see);
+      scale.sigma = std::min(data.sigmas[o], size);
+      for (const SampledRun& run : data.runs) std::ranges::for_each(run.samples.outputs[o].values, see);
     }
-    const double resolution = std::max(resolution_of(equations, evidence, i), 1e-12 * size);
+    const double resolution = std::max(resolution_of(equations, data, i), 1e-12 * size);
     scale.floor = std::min(1e-3 * size, resolution);
     // Wide enough not to make the balances needlessly stiff, and below whatever the samples can resolve.
     scale.fade =
-        std::max(std::min({0.0005 * size, 2 * resolution, 0.01 * smallest_peak(evidence, i)}), 1e-6 * size);
+        std::max(std::min({0.0005 * size, 2 * resolution, 0.01 * smallest_peak(data, i)}), 1e-6 * size);
     const std::optional<bool> nonnegative = equations.process.states[i].nonnegative;
     // Blank-corrected assays scatter a little below 0. Of a state that is never seen but at 0, nothing is
     // known.
-    const bool may_be_signed = lowest < -0.04 * size || !(has_size || is_measured(evidence.runs, i));
+    const bool may_be_signed = lowest < -0.04 * size || !(has_size || is_measured(data.runs, i));
     scale.guard = nonnegative     ? (*nonnegative ? Guard::strict : Guard::none)
                   : may_be_signed ? Guard::none
                                   : Guard::network;
@@ -175,30 +176,30 @@ std::vector<StateScale> state_scales(const Equations& equations, const Evidence&
   return scales;
 }
 
-std::vector<double> working_sigmas(const Equations& equations, const Evidence& evidence) {
+std::vector<double> working_sigmas(const Equations& equations, const TrainingData& data) {
   const std::vector<Output>& outputs = equations.process.outputs;
   Moments precision;
   for (int o = 0; o < length(outputs); ++o)
-    if (!outputs[o].sigma.empty()) precision.add(std::log(evidence.sigmas[o] / evidence.spreads[o]));
+    if (!outputs[o].sigma.empty()) precision.add(std::log(data.sigmas[o] / data.spreads[o]));
   std::vector<double> sigmas(outputs.size());
   for (int o = 0; o < length(outputs) && equations.has_network(); ++o)
     if (outputs[o].sigma.empty())
-      sigmas[o] = evidence.spreads[o] * std::clamp(std::exp(precision.mean), 0.03, 1.0);
+      sigmas[o] = data.spreads[o] * std::clamp(std::exp(precision.mean), 0.03, 1.0);
   return sigmas;
 }
 
-double guess_start(const Equations& equations, const Experiment& run, int state) {
-  if (!std::isnan(run.course.start[state])) return run.course.start[state];
+double guess_start(const Equations& equations, const SampledRun& run, int state) {
+  if (!std::isnan(run.schedule.start[state])) return run.schedule.start[state];
   const auto given = std::ranges::find(equations.initial, state, &InitialValue::state);
   if (given != equations.initial.end()) return equations.graph[given->value].offset;
   return run.samples.states[state].values.empty() ? 1 : run.samples.states[state].values[0];
 }
 
-std::vector<double> typical_inputs(const std::vector<Experiment>& runs) {
-  std::vector<double> means(runs[0].course.curves.size());
-  for (const Experiment& run : runs)
+std::vector<double> typical_inputs(const std::vector<SampledRun>& runs) {
+  std::vector<double> means(runs[0].schedule.curves.size());
+  for (const SampledRun& run : runs)
     for (int s = 0; s < length(means); ++s)
-      means[s] += run.course.curves[s].at(run.course.times[0]) / length(runs);
+      means[s] += run.schedule.curves[s].at(run.schedule.times[0]) / length(runs);
   return means;
 }
 

@@ -1,13 +1,13 @@
-#include "model/equations.hpp"
+#include "equations/equations.hpp"
 
 #include <algorithm>
 #include <set>
 #include <utility>
 
+#include "equations/checks.hpp"
 #include "expression/parser.hpp"
 #include "hybridfit/errors.hpp"
 #include "hybridfit/limits.hpp"
-#include "model/checks.hpp"
 #include "support/messages.hpp"
 
 namespace hybridfit {

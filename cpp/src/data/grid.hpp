@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "data/course.hpp"
+#include "data/schedule.hpp"
 
 namespace hybridfit {
 
@@ -13,13 +13,13 @@ struct Stop {
 };
 
 /// It begins at the run's start, which is always reported.
-using Route = std::vector<Stop>;
+using Grid = std::vector<Stop>;
 
 /// Stops at each row and break up to the last of the `reports`.
-Route route_through_all_rows(const Course& course, const std::vector<double>& reports);
+Grid grid_through_all_rows(const Schedule& schedule, const std::vector<double>& reports);
 
 /// Of the rows, this stops only at the corners and pulses of the inputs, so that dense logs cost few steps.
-Route route_through_corners(const Equations& equations, const Course& course,
-                            const std::vector<double>& reports);
+Grid grid_through_corners(const Equations& equations, const Schedule& schedule,
+                          const std::vector<double>& reports);
 
 }  // namespace hybridfit

@@ -1,9 +1,9 @@
-#include "model/dynamics.hpp"
+#include "equations/dynamics.hpp"
 
 #include <algorithm>
 
+#include "equations/switches.hpp"
 #include "expression/parser.hpp"
-#include "model/switches.hpp"
 
 namespace hybridfit {
 

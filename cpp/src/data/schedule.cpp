@@ -1,4 +1,4 @@
-#include "data/course.hpp"
+#include "data/schedule.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -9,34 +9,36 @@
 namespace hybridfit {
 namespace {
 
-class CourseBuilder {
+class ScheduleBuilder {
  public:
-  CourseBuilder(const Equations& equations, const Rows& rows, const Plugins& plugins,
-                std::vector<std::string>& warnings)
+  ScheduleBuilder(const Equations& equations, const Rows& rows, const Plugins& plugins,
+                  std::vector<std::string>& warnings)
       : equations_(equations),
         process_(equations.process),
         rows_(rows),
         plugins_(plugins),
         warnings_(warnings) {}
 
-  Course build() {
-    course_.name = rows_.run().name;
+  Schedule build() {
+    schedule_.name = rows_.run().name;
     find_start();
     find_firings();
     for (const Signal& signal : equations_.signals) {
-      course_.curves.push_back(signal.slope ? course_.curves[signal.input].slope()
-                                            : curve_of(process_.inputs[signal.input]));
+      schedule_.curves.push_back(signal.slope ? schedule_.curves[signal.input].slope()
+                                              : curve_of(process_.inputs[signal.input]));
       if (signal.drives)
-        for (const double time : course_.curves.back().jumps()) course_.breaks.push_back(time);
+        for (const double time : schedule_.curves.back().jumps()) schedule_.breaks.push_back(time);
     }
-    for (const Firing& firing : course_.firings) course_.breaks.push_back(firing.time);
-    for (const double time : equations_.switch_times) course_.breaks.push_back(time);
-    std::ranges::sort(course_.breaks);
-    return std::move(course_);
+    for (const Firing& firing : schedule_.firings) schedule_.breaks.push_back(firing.time);
+    for (const double time : equations_.switch_times) schedule_.breaks.push_back(time);
+    std::ranges::sort(schedule_.breaks);
+    return std::move(schedule_);
   }
 
  private:
-  std::string about(const std::string& message) const { return text("Run '", course_.name, "': ", message); }
+  std::string about(const std::string& message) const {
+    return text("Run '", schedule_.name, "': ", message);
+  }
 
   /// The first state that neither a sample at this time nor [initial] gives, or -1.
   int unknown_state(int time) const {
@@ -92,12 +94,12 @@ class CourseBuilder {
       warnings_.push_back(about(text("it starts at time ", times[start],
                                      ", which skips one sampled row that lacks '", late_state_, "'.")));
 
-    course_.skipped_times = start;
-    course_.times.assign(times.begin() + start, times.end());
+    schedule_.skipped_times = start;
+    schedule_.times.assign(times.begin() + start, times.end());
     for (const State& state : process_.states)
-      course_.start.push_back(rows_.mean(rows_.column(state.name), start));
+      schedule_.start.push_back(rows_.mean(rows_.column(state.name), start));
     for (int output = 0; output < length(process_.outputs); ++output)
-      course_.start_samples.push_back(sample(output, start));
+      schedule_.start_samples.push_back(sample(output, start));
   }
 
   void find_firings() {
@@ -107,16 +109,16 @@ class CourseBuilder {
         for (std::size_t row = rows_.first(time); row < rows_.first(time + 1); ++row) {
           const double amount = (*amounts)[row];
           if (std::isnan(amount) || amount == 0) continue;
-          if (time < course_.skipped_times)
-            throw DataError(
-                about(text("the event '", process_.events[event].name, "' at time ", rows_.times()[time],
-                           " comes before every state is known, at time ", course_.times[0], ".", remedy())));
-          course_.firings.push_back({rows_.times()[time], event, amount});
+          if (time < schedule_.skipped_times)
+            throw DataError(about(text("the event '", process_.events[event].name, "' at time ",
+                                       rows_.times()[time], " comes before every state is known, at time ",
+                                       schedule_.times[0], ".", remedy())));
+          schedule_.firings.push_back({rows_.times()[time], event, amount});
         }
       }
     }
     // Sorting by amount too makes the order of the rows irrelevant.
-    std::ranges::sort(course_.firings, {},
+    std::ranges::sort(schedule_.firings, {},
                       [](const Firing& f) { return std::tuple(f.time, f.event, f.amount); });
   }
 
@@ -145,7 +147,7 @@ class CourseBuilder {
   Curve curve_of(const Input& input) {
     const Interpolator& interpolator = interpolator_named(plugins_, input.interpolation);
     const Series series = logged_values(input);
-    const double start = course_.times.front();
+    const double start = schedule_.times.front();
     const int count = length(series.times), least = interpolator.least_values();
     const std::optional<double> before = interpolator.zero_before() ? 0 : input.missing;
     const std::string set_missing =
@@ -160,7 +162,7 @@ class CourseBuilder {
 
     Curve curve = interpolated(series, interpolator, input);
     if (series.times[0] <= start) return curve;
-    if (!before && series.times[0] - start > 0.1 * (1 + 1e-9) * (course_.times.back() - start))
+    if (!before && series.times[0] - start > 0.1 * (1 + 1e-9) * (schedule_.times.back() - start))
       throw DataError(
           about(text("the input '", input.name, "' is first logged at time ", series.times[0],
                      ", more than a tenth of the run after its start at ", start, ".", set_missing)));
@@ -202,15 +204,15 @@ class CourseBuilder {
   const Rows& rows_;
   const Plugins& plugins_;
   std::vector<std::string>& warnings_;
-  Course course_;
+  Schedule schedule_;
   std::string late_state_;
 };
 
 }  // namespace
 
-Course make_course(const Equations& equations, const Rows& rows, const Plugins& plugins,
-                   std::vector<std::string>& warnings) {
-  return CourseBuilder(equations, rows, plugins, warnings).build();
+Schedule make_schedule(const Equations& equations, const Rows& rows, const Plugins& plugins,
+                       std::vector<std::string>& warnings) {
+  return ScheduleBuilder(equations, rows, plugins, warnings).build();
 }
 
 void check_interpolators(const Equations& equations, const Plugins& plugins) {

@@ -1,4 +1,4 @@
-#include "model/checks.hpp"
+#include "equations/checks.hpp"
 
 #include <cmath>
 #include <map>

@@ -1,4 +1,4 @@
-#include "model/nonnegative.hpp"
+#include "equations/nonnegative.hpp"
 
 #include <algorithm>
 #include <set>

@@ -6,6 +6,6 @@ namespace hybridfit {
 
 /// Iterations take the longest steps that will do, whatever dt is. This compares them with `reference`, the
 /// same runs as a prediction would step them, and shortens them until the two agree. True if it had to.
-bool sharpen(Objective& objective, Objective& reference, LevenbergMarquardt& optimiser);
+bool refine_steps(Objective& objective, Objective& reference, LevenbergMarquardt& optimiser);
 
 }  // namespace hybridfit
