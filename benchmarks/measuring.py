@@ -6,6 +6,7 @@ import time
 import tomllib
 
 import hybridfit as hf
+from hybridfit import _core
 
 
 def timed(work):
@@ -19,7 +20,7 @@ def one_iteration(path, overrides=None):
     states = tomllib.loads(path.read_text())["states"]
     plain = {f"states.{name}": {"rate": rate, "nonnegative": False} for name, rate in states.items()}
     study = hf.Study.load(path, plain | (overrides or {}))
-    iteration = study._problem(study._tables, None).trainer.iteration()
+    iteration = _core.Inspection(study._problem(study._tables, None).trainer).iterate
     iteration()
     return iteration
 

@@ -141,6 +141,10 @@ std::vector<Run> to_runs(const py::sequence& runs) {
     target.times = to_vector(run.attr("times"));
     for (const auto& [name, cells] : py::dict(run.attr("columns")))
       target.columns[name.cast<std::string>()] = to_vector(cells);
+    for (const auto& [name, sides] : py::dict(run.attr("censored"))) {
+      const std::vector<double> values = to_vector(sides);
+      target.censored[name.cast<std::string>()].assign(values.begin(), values.end());
+    }
     target.test = run.attr("test").cast<bool>();
     target.describe_row = [runs = py::handle(runs), index = converted.size() - 1](std::size_t row) {
       const py::gil_scoped_acquire lock;
@@ -163,7 +167,7 @@ Plugins to_plugins(const py::dict& plugins) {
 std::vector<Member> to_members(const std::vector<std::string>& texts) {
   std::vector<Member> members;
   try {
-    for (const std::string& text : texts) members.push_back(read_json<Member>(text));
+    for (const std::string& text : texts) members.push_back(read_member(text));
   } catch (const StudyError& error) {
     throw ModelError(std::string("A kept model is damaged: ") + error.what());
   }

@@ -21,6 +21,8 @@ py::dict to_dict(const Prediction& prediction);
 /// Lets Ctrl-C through, and then calls `progress` unless that is None. It must outlive the result.
 Progress to_progress(const py::object& progress);
 
+void bind_inspection(py::module_& module);
+
 /// Core errors become the package's exceptions of the same name.
 void register_errors();
 

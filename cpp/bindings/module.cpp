@@ -1,9 +1,9 @@
 // The extension module. python/hybridfit/_core.pyi documents it.
 #include "convert.hpp"
+#include "equations/open_names.hpp"
 #include "expression/compiler.hpp"
 #include "prediction/network.hpp"
 #include "storage/json.hpp"
-#include "training/probes.hpp"
 
 namespace hybridfit::bindings {
 namespace {
@@ -27,7 +27,7 @@ void bind_functions(py::module_& module) {
         Formula formula = Formula::of_x(expression, "The function");
         Array values(x.request().shape), slopes(x.request().shape);
         for (py::ssize_t i = 0; i < x.size(); ++i) {
-          const std::vector<double> both = formula({x.data()[i]});
+          const std::vector<double> both = formula(std::vector{x.data()[i]});
           values.mutable_data()[i] = both[0];
           slopes.mutable_data()[i] = both[1];
         }
@@ -60,9 +60,14 @@ void bind_functions(py::module_& module) {
         std::vector<Start> starts;
         for (const auto& [boot, start, train, valid] : scores)
           starts.push_back({boot, start, 0, {{1, 0, train, valid, {}}}, {}});
-        return best_of_each_boot(starts);
+        return select_members(starts).starts;
       },
       "scores"_a);
+  module.def("check", [](const std::string& process, const py::sequence& runs, const std::string& settings,
+                         const py::dict& plugins) {
+    return write_json(check(read_json<Process>(process), to_runs(runs), read_json<Settings>(settings),
+                            to_plugins(plugins)));
+  });
   module.def("usable_threads", &usable_threads);
 }
 
@@ -152,28 +157,17 @@ void bind_trainer(py::module_& module) {
           "starts"_a, "threads"_a, "finished"_a, "progress"_a = py::none())
       .def(
           "assemble",
-          [](const Trainer& trainer, const std::vector<std::string>& members) {
-            std::vector<std::string> warnings;
-            const Model model = without_gil([&] { return trainer.assemble(to_members(members), warnings); });
-            return std::pair(model, warnings);
+          [](const Trainer& trainer,
+             const std::vector<std::tuple<long, long, double, double, std::string>>& scores) {
+            std::vector<Start> starts;
+            for (const auto& [boot, start, train, valid, member] : scores) {
+              starts.push_back({boot, start, 0, {}, {}});
+              if (!member.empty()) starts.back().kept.push_back({1, 0, train, valid, read_member(member)});
+            }
+            const Outcome outcome = without_gil([&] { return trainer.assemble(starts); });
+            return std::pair(outcome.model, outcome.warnings);
           },
-          "members"_a)
-      .def(
-          "linearise",
-          [](const Trainer& trainer, std::uint64_t seed, const std::optional<Array>& shift) {
-            Probe probe(trainer.problem(), seed);
-            const auto [residuals, jacobian] =
-                probe.linearise(shift ? Vector(Eigen::Map<const Vector>(shift->data(), shift->size()))
-                                      : Vector(Vector::Zero(probe.size())));
-            return std::pair(
-                Array(residuals.size(), residuals.data()),
-                py::array_t<double, py::array::f_style>({jacobian.rows(), jacobian.cols()}, jacobian.data()));
-          },
-          "seed"_a, "shift"_a = py::none())
-      .def("iteration", [](const Trainer& trainer) {
-        return py::cpp_function(
-            [trainer, probe = std::make_shared<Probe>(trainer.problem(), 0)] { return probe->iterate(); });
-      });
+          "starts"_a);
 }
 
 }  // namespace
@@ -185,5 +179,6 @@ PYBIND11_MODULE(HYBRIDFIT_MODULE, module) {
   bind_functions(module);
   bind_model(module);
   bind_trainer(module);
+  bind_inspection(module);
   module.attr("variant") = HYBRIDFIT_VARIANT;
 }

@@ -1,6 +1,7 @@
 """From a campaign's starts to its result: the default ensemble, scored on the test runs."""
 
 from hybridfit._campaign import Campaign
+from hybridfit._checkpoint import Start
 from hybridfit._errors import DataError, TrainingError
 from hybridfit._model import Model
 from hybridfit._new_data import Reading
@@ -9,27 +10,13 @@ from hybridfit._prediction import scores
 from hybridfit._problem import Problem
 from hybridfit._result import Result
 from hybridfit._search import Search
-from hybridfit._starts import best_of_each_boot
+from hybridfit._starts import error_of
 from hybridfit._tables import StudyTables, as_plain
 
 
 def trained(campaign: Campaign, problem: Problem, tables: StudyTables, network: str = "") -> Result:
     starts = campaign.finish(problem, network)
-    members = [kept["member"] for kept in best_of_each_boot(starts).values()]
-    if not members:
-        raise TrainingError(
-            "Every start diverged. Check the signs in the equations and the starts of the parameters; "
-            "if training.dt is set, leave it out."
-        )
-    core, warnings = problem.trainer.assemble(members)
-    if failed := sum(not start["kept"] for start in starts):
-        warnings.insert(0, f"{failed} of {len(starts)} starts diverged and are left out.")
-    if stuck := len({start["boot"] for start in starts if start["kept"]}) - len(members):
-        warnings.insert(
-            0,
-            f"{stuck} of {len(problem.overview['boots'])} boots got stuck far above the others' training "
-            "error, or diverge on their validation runs, and are left out. More starts may help.",
-        )
+    core, warnings = problem.trainer.assemble([_best_model(start) for start in starts])
     reading = Reading.after(tables, problem.dataset)
     model = Model(core, reading.model_copy(update={"interpolators": problem.interpolators}))
     result = Result(
@@ -51,6 +38,11 @@ def searched(campaign: Campaign, base: Problem, tables: StudyTables) -> Result:
     result.study["network"] |= shape.keys()
     result.study["training"] = result.study.get("training", {}) | search.splits
     return result
+
+
+def _best_model(start: Start) -> tuple[int, int, float, float, str]:
+    best = start["kept"][0] if start["kept"] else {"train_error": None, "valid_error": None, "member": ""}
+    return start["boot"], start["start"], error_of(best, "train_error"), error_of(best), best["member"]
 
 
 def _score_test_runs(result: Result, threads: int) -> list[str]:

@@ -39,7 +39,9 @@ class Check:
         overview = self.overview
         spreads = zip(overview["outputs"], overview["spreads"], strict=True)
         settings = (
-            f"{key} = {json.dumps(value)}" for key, value in overview["settings"].items() if value is not None
+            f"{key} = {json.dumps(value)}"
+            for key, value in overview["settings"].items()
+            if value not in (None, {})
         )
         lines = [
             self.runs.to_string(index=False, float_format="{:.6g}".format),
@@ -48,6 +50,7 @@ class Check:
             + ", ".join(f"{name} ({spread or 0:.3g})" for name, spread in spreads),
             f"{overview['unknowns']} weights and parameters will be fitted to {overview['samples']} samples.",
             f"Training: {', '.join(settings)}",
+            *(each["text"] for each in overview["decisions"] if each["topic"] != "setting"),
             *(f"Note: {note}" for note in self.notes),
         ]
         return "\n".join(lines)

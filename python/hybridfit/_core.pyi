@@ -42,6 +42,9 @@ def simulate(process: str, runs: Sequence[Run], settings: str, plugins: Plugins)
 def best_of_each_boot(scores: Sequence[tuple[int, int, float, float]]) -> list[int]:
     """Which of these (boot, start, train_error, valid_error) make the default ensemble."""
 
+def check(process: str, runs: Sequence[Run], settings: str, plugins: Plugins) -> str:
+    """JSON of the Overview in training.hpp."""
+
 def usable_threads() -> int: ...
 
 class Model:
@@ -89,11 +92,26 @@ class Trainer:
         finished are still delivered, and the exception passes on.
         """
 
-    def assemble(self, members: Sequence[str]) -> tuple[Model, list[str]]:
+    def assemble(self, starts: Sequence[tuple[int, int, float, float, str]]) -> tuple[Model, list[str]]:
         """An ensemble with its bands, domain and parameter uncertainties, and what to tell the user."""
 
-    def linearise(self, seed: int, shift: Floats | None = None) -> tuple[Floats, Floats]:
-        """Residuals on all training runs and their exact Jacobian, at random weights plus `shift`."""
+class Inspection:
+    """A fit to all training runs at random weights, laid open for tests and benchmarks."""
 
-    def iteration(self) -> Callable[[], float]:
-        """One Levenberg-Marquardt iteration on all training runs, to be timed. It returns the cost."""
+    def __init__(
+        self,
+        trainer: Trainer,
+        seed: int = 0,
+        blocks: Sequence[tuple[str, int, str, bool]] = (),
+        groups: int = 1,
+    ) -> None:
+        """Each further block is its quantity, its index, its level and whether it is logarithmic."""
+
+    def linearise(self, shift: Floats | None = None) -> tuple[Floats, Floats]:
+        """The residuals and their exact Jacobian."""
+
+    def solve(self, shift: Floats, exact: bool) -> tuple[Floats, Floats, float]:
+        """For A = J'J + diag(shift), as training has it: A \\ J'r, the diagonal of its inverse, log det A."""
+
+    def iterate(self) -> float:
+        """One Levenberg-Marquardt iteration, to be timed. It returns the cost."""

@@ -57,7 +57,12 @@ def save_runs(dataset: Dataset, path: Path) -> None:
         "runs": [
             [run.name, run.test, run.origin and run.origin.isoformat(), len(run.times), list(run.columns)]
             for run in dataset.runs
-        ]
+        ],
+        "censored": {
+            run.name: {name: sides.tolist() for name, sides in run.censored.items()}
+            for run in dataset.runs
+            if run.censored
+        },
     }
     values = np.concatenate([column for run in dataset.runs for column in (run.times, *run.columns.values())])
     with replacing(path) as stream:
@@ -67,10 +72,13 @@ def save_runs(dataset: Dataset, path: Path) -> None:
 def load_runs(path: Path) -> Dataset:
     with reading(path), path.open("rb") as stream, np.load(stream, allow_pickle=False) as archive:
         index, values = json.loads(archive["index"].tobytes()), archive["values"]
-        runs = []
+        runs, censored = [], index.pop("censored", {})
         for name, test, origin, rows, columns in index["runs"]:
             size = (1 + len(columns)) * rows
             (times, *table), values = values[:size].reshape(1 + len(columns), rows), values[size:]
             moment = datetime.fromisoformat(origin) if origin else None
-            runs.append(Run(name, times, dict(zip(columns, table, strict=True)), test, moment))
+            sides = {column: np.array(each, np.int8) for column, each in censored.get(name, {}).items()}
+            runs.append(
+                Run(name, times, dict(zip(columns, table, strict=True)), test, moment, censored=sides)
+            )
         return Dataset(**index | {"runs": runs})

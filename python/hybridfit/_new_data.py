@@ -21,6 +21,7 @@ class Reading(Table):
     run_table: dict[str, dict[str, float]] = Field(default={})
     """The run table of the training, by run and name."""
     optional_events: tuple[str, ...] = ()
+    limits: dict[str, float] = Field(default={})
     precedent: Precedent = Field(default_factory=Precedent)
     interpolators: dict[str, tuple[float, ...]] = Field(default={})
     """How each interpolator behaved in training, to notice another one under its name."""
@@ -33,12 +34,17 @@ class Reading(Table):
             constants=dataset.constants,
             run_table=dataset.run_table,
             optional_events=tables.optional_events,
+            limits=tables.limits,
             precedent=Precedent(dataset.headers, sampled, dataset.captions),
         )
 
     def read(self, process: Process, data: Data, run_table: Any) -> Dataset:
         wanted = wanted_by(
-            process, training=False, constants=self.constants, optional_events=self.optional_events
+            process,
+            training=False,
+            constants=self.constants,
+            optional_events=self.optional_events,
+            limits=self.limits,
         )
         listed = {name: None for row in self.run_table.values() for name in row if name in wanted.inputs}
         needed = (*self.constants, *(name for name in listed if name in wanted.required))

@@ -58,6 +58,8 @@ def data_digest(dataset: Dataset) -> str:
         data.update(json.dumps([run.name, run.test, len(run.times), columns]).encode())
         values = np.concatenate([run.times, *(run.columns[name] for name in columns)])
         data.update(np.where(np.isnan(values), np.nan, values).tobytes())  # NaN has many bit patterns
+        for name in sorted(run.censored):
+            data.update(name.encode() + run.censored[name].tobytes())
     return data.hexdigest()
 
 

@@ -18,7 +18,10 @@ def process_of(tables: StudyTables) -> Process:
     _check_initial(tables)
     starts = {name: tables.initial.get(name, Initial()) for name in tables.states}
     return {
-        "inputs": [_input(name, each.interpolation, each.missing) for name, each in tables.inputs.items()],
+        "inputs": [
+            _input(name, each.interpolation, each.missing) | {"hold": each.hold}
+            for name, each in tables.inputs.items()
+        ],
         "constants": [{"name": name, "value": value} for name, value in tables.constants.items()],
         "parameters": [{"name": name, **dict(each)} for name, each in tables.parameters.items()],
         "network": _network(tables.network) if tables.network else None,
@@ -30,11 +33,15 @@ def process_of(tables: StudyTables) -> Process:
         "outputs": [
             {
                 "name": name,
-                **dict(each),
+                **each.model_dump(exclude={"limit"}),
                 "interpolation": default_registry().interpolator(each.interpolation).name,
             }
             for name, each in tables.outputs.items()
+            if each.value is not False
         ],
+        "not_outputs": [name for name, each in tables.outputs.items() if each.value is False],
+        "initial_time": None if tables.data.start == "first" else tables.data.start,
+        "initial_on_first_row": tables.data.start == "first",
         "events": [
             {
                 "name": name,
@@ -60,7 +67,12 @@ def with_run_constants(process: Process, constants: Iterable[str]) -> Process:
 
 
 def wanted_by(
-    process: Process, *, training: bool, constants: Iterable[str] = (), optional_events: Iterable[str] = ()
+    process: Process,
+    *,
+    training: bool,
+    constants: Iterable[str] = (),
+    optional_events: Iterable[str] = (),
+    limits: dict[str, float] | None = None,
 ) -> Wanted:
     """The columns to read. `constants` are those of the process's inputs that are run constants."""
     undefined, in_sigmas = _core.columns(json.dumps(process))
@@ -68,8 +80,9 @@ def wanted_by(
     inputs = [each for each in process["inputs"] if each["name"] not in constants]
     outputs = names(process["outputs"])
     optional = list(names(process["states"]))
-    if not process["states"] and not outputs:
+    if not process["states"] and training:
         optional += [*(process["network"] or {}).get("outputs", ()), *names(process["terms"])]
+        optional = [name for name in optional if name not in process["not_outputs"]]
     if not training:
         optional += outputs
     return Wanted(
@@ -80,6 +93,7 @@ def wanted_by(
         dispensable=(*optional_events, *(each["name"] for each in inputs if each.get("missing") is not None)),
         constants=constants,
         sigmas=tuple(in_sigmas),
+        limits=limits or {},
         strict=training,
     )
 

@@ -69,8 +69,13 @@ class Study:
 
     def check(self, *, data: Data | None = None, **training: Any) -> Check:
         """Read and check everything as `train` would, and tell what was understood."""
-        problem = self._problem(self._with(training), data)
-        return Check(problem.overview, problem.dataset.notes, problem.warnings)
+        tables = self._with(training)
+        with self._naming_the_file():
+            process, dataset = self._read(tables, data, training=True)
+            settings, plugins = json.dumps(settings_of(tables)), plugins_for(process, tables.clustering)
+            overview = json.loads(_core.check(json.dumps(process), dataset.runs, settings, plugins))
+        warn(overview["warnings"])
+        return Check(overview, dataset.notes, [*dataset.warnings, *overview["warnings"]])
 
     def train(
         self,
@@ -169,7 +174,9 @@ class Study:
         process = process_of(tables)
         dataset = read_runs(
             tables.data,
-            wanted_by(process, training=training, optional_events=tables.optional_events),
+            wanted_by(
+                process, training=training, optional_events=tables.optional_events, limits=tables.limits
+            ),
             folder=self._folder,
             data=self._source(data),
             run_table=self._frames.get("run_table"),

@@ -116,5 +116,5 @@ def _nearest_key(keys: Sequence[str]) -> str:
     for name in ("data", "network", "training", "clustering"):
         other = _table_at([name])
         if other and other is not table and keys[-1] in other.model_fields:
-            return f" It belongs under [{name}]."
+            return f" It belongs under [{name}].{suggestion(keys[-1], known)}"
     return suggestion(keys[-1], known) or f" The keys here are {', '.join(known)}."

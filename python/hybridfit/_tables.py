@@ -49,6 +49,7 @@ class Input(Entry):
     main_key = "interpolation"
     interpolation: str = "Linear"
     missing: Number | None = None
+    hold: bool = False
 
 
 class Parameter(Entry):
@@ -72,8 +73,12 @@ class Initial(Entry):
 
 class Output(Entry):
     main_key = "value"
-    value: Expression | None = None
+    value: (
+        Annotated[str | Literal[False], BeforeValidator(lambda v: v if v is False else _as_text(v))] | None
+    ) = None
+    """`X = false` says that X is no output."""
     sigma: Expression | None = None
+    limit: Number | None = None
     interpolation: str = "Linear"
 
 
@@ -93,6 +98,7 @@ class Event(Table):
     feed: dict[str, Expression] = Field(default={})
     keep: Annotated[list[str], OneOrMore] = Field(default=[])
     optional: bool = False
+    repeated: Literal["once", "each"] | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -107,6 +113,8 @@ class Event(Table):
         own = {key: table[key] for key in ("volume", "feed", "keep") if is_bolus and key in table}
         if isinstance(table.get("optional"), bool):
             own["optional"] = table["optional"]
+        if table.get("repeated") in ("once", "each"):
+            own["repeated"] = table["repeated"]
         return {**own, "updates": {key: value for key, value in table.items() if key not in own}}
 
 
@@ -125,6 +133,7 @@ class Training(Table):
     best_models: Count | None = None
     threads: Annotated[Count, Field(ge=0)] = 0
     seed: Annotated[int, Field(ge=0, lt=2**64), BeforeValidator(_not_a_flag)] | None = None
+    strategy: dict[str, Number] | None = None
 
 
 class StudyTables(Table):
@@ -144,6 +153,10 @@ class StudyTables(Table):
     @property
     def optional_events(self) -> tuple[str, ...]:
         return tuple(name for name, event in self.events.items() if event.optional)
+
+    @property
+    def limits(self) -> dict[str, float]:
+        return {name: output.limit for name, output in self.outputs.items() if output.limit is not None}
 
 
 def as_plain(tables: StudyTables) -> dict[str, Any]:

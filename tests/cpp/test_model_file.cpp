@@ -19,8 +19,8 @@ BOOST_AUTO_TEST_CASE(a_file_that_cannot_be_used_is_refused_with_the_reason) {
   const auto refused = [](const std::string& text, const char* reason) {
     BOOST_CHECK_EXCEPTION(hf::Model::from_json(text), hf::ModelError, says(reason));
   };
-  refused(edited("\"version\": 1", "\"version\": 2"), "Upgrade hybridfit");
-  refused(edited("\"version\": 1", "\"version\": \"1\""), "version");
+  refused(edited("\"version\": 2", "\"version\": 3"), "Upgrade hybridfit");
+  refused(edited("\"version\": 2", "\"version\": \"2\""), "version");
   refused("{}", "not a hybridfit model");
   refused("", "not valid JSON");
   refused(stored::model().to_json().substr(0, 2000), "not valid JSON");

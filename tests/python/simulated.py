@@ -9,6 +9,7 @@ import pandas as pd
 from scipy.integrate import solve_ivp
 
 import hybridfit as hf
+from hybridfit import _core
 
 NAN = np.nan
 QUICK = {"boots": 2, "starts": 1}
@@ -51,9 +52,13 @@ def predict(model, frame):
 
 
 def trainer_of(frame, **tables):
-    """The core's trainer, whose `linearise` gives residuals and their Jacobian."""
     study = study_of(frame, **tables)
     return told(study._problem, study._tables, None)[0].trainer
+
+
+def inspection_of(frame, seed=0, blocks=(), groups=1, **tables):
+    """Its `linearise` gives residuals and their Jacobian."""
+    return _core.Inspection(trainer_of(frame, **tables), seed, blocks, groups)
 
 
 def solved(slopes, start, times, breaks=(), method="Radau"):

@@ -90,7 +90,7 @@ def tank_model():
 )
 def test_mass_closes_to_rounding(tank_model, rows, integrator):
     gaps, samples, boluses = np.array(rows).T
-    frame = run_of(time=gaps.cumsum(), S=5.0, P=1.0, sample=samples, bolus=boluses)
+    frame = run_of(time=gaps.cumsum() - gaps[0], S=5.0, P=1.0, sample=samples, bolus=boluses)
     added = 100 * np.append(0, np.nancumsum(boluses)[:-1])
     known = simulate(frame, terms={"r": "3 * S / (0.01 + S)"}, training={"integrator": integrator}, **TANK)
     np.testing.assert_allclose((known["S"] + known["P"]) * known["V"] + known["taken"], 6 + added, rtol=1e-9)

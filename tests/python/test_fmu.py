@@ -255,7 +255,7 @@ def test_reset_starts_afresh(file):
         (lambda host: (host.set(bolus=0.1, **{"total(bolus)": 0.1}), host.step_to(1)), "only one of them"),
         (lambda host: (host.step_to(1), host.set(fed=0.5)), "'der(fed)', which the equations use"),
         (lambda host: host.fmu.getFMUstate(), "no saved states"),
-        (lambda host: (host.set(sample=1), host.step_to(1)), "diverged"),
+        (lambda host: (host.set(sample=1), host.step_to(1)), "volume 'V' has reached 0"),
     ],
 )
 def test_a_hosts_mistake_is_an_error_with_its_reason(file, capfd, mistake, message):

@@ -7,6 +7,7 @@ import pytest
 from simulated import (
     QUICK,
     first_only,
+    inspection_of,
     joined,
     predict,
     run_of,
@@ -15,7 +16,6 @@ from simulated import (
     study_of,
     told,
     train,
-    trainer_of,
 )
 
 import hybridfit as hf
@@ -35,10 +35,10 @@ def order(frame, integrator, **tables):
     """The slope of the error against dt. The samples are exact, so the residuals are the error."""
     steps, errors = [0.1, 0.05, 0.025], []
     for dt in steps:
-        trainer = trainer_of(
+        inspection = inspection_of(
             frame, parameters={"k": 1}, training={"dt": dt, "integrator": integrator}, **tables
         )
-        errors.append(np.abs(trainer.linearise(0)[0]).max())
+        errors.append(np.abs(inspection.linearise()[0]).max())
     return np.polyfit(np.log(steps), np.log(errors), 1)[0]
 
 

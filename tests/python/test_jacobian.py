@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from simulated import NAN, first_only, joined, run_of, trainer_of
+from simulated import NAN, first_only, inspection_of, joined, run_of
 
 ACTIVATIONS = ["Lin", "Sigm", "Tanh", "ReLU", "SoftPlus"]
 SCALERS = [
@@ -53,13 +53,13 @@ def model(function="r * k", network=None, **tables):
     } | tables
 
 
-def assert_exact(frame, tables, seed=0):
-    trainer = trainer_of(frame, **tables)
-    residuals, jacobian = trainer.linearise(seed)
+def assert_exact(frame, tables, seed=0, blocks=()):
+    inspection = inspection_of(frame, seed, blocks, 2, data={"start": "first"}, **tables)
+    residuals, jacobian = inspection.linearise()
     assert np.isfinite(residuals).all()
     assert np.abs(jacobian).max() > 0
     for column, shift in zip(jacobian.T, 1e-6 * np.eye(jacobian.shape[1]), strict=True):
-        differences = (trainer.linearise(seed, shift)[0] - trainer.linearise(seed, -shift)[0]) / 2e-6
+        differences = (inspection.linearise(shift)[0] - inspection.linearise(-shift)[0]) / 2e-6
         np.testing.assert_allclose(column, differences, rtol=0, atol=1e-6 * max(np.abs(column).max(), 1))
     return jacobian
 
@@ -156,9 +156,9 @@ def test_steps_chosen_automatically_on_a_stiff_run():
         "parameters": {"fast": {"start": 1e3, "min": 0}, "slow": {"start": 1, "min": 0}},
         "states": {"A": "-fast * (A - B)", "B": "fast * (A - B) - slow * B**2"},
     }
-    trainer = trainer_of(run_of(time=times, A=np.exp(-times), B=first_only(0.5, times)), **tables)
-    for column, shift in zip(trainer.linearise(0)[1].T, 1e-3 * np.eye(2), strict=True):
-        differences = (trainer.linearise(0, shift)[0] - trainer.linearise(0, -shift)[0]) / 2e-3
+    inspection = inspection_of(run_of(time=times, A=np.exp(-times), B=first_only(0.5, times)), **tables)
+    for column, shift in zip(inspection.linearise()[1].T, 1e-3 * np.eye(2), strict=True):
+        differences = (inspection.linearise(shift)[0] - inspection.linearise(-shift)[0]) / 2e-3
         np.testing.assert_allclose(column, differences, atol=1e-5)
 
 
@@ -167,8 +167,8 @@ def test_missing_cells_change_neither_residuals_nor_jacobian():
     clean.loc[clean["run"] == "R1", "y"] = NAN
     blanks = clean.assign(A=NAN, B="NaN", V=NAN, y=-1000.0, dose=NAN)
     messy = joined([clean.fillna({"y": -1000.0}), blanks]).sort_values(["run", "time"], kind="stable")
-    expected = trainer_of(clean, **model()).linearise(0)
-    found = trainer_of(messy, data={"false_value": -1000}, **model()).linearise(0)
+    expected = inspection_of(clean, **model()).linearise()
+    found = inspection_of(messy, data={"false_value": -1000}, **model()).linearise()
     for ours, theirs in zip(found, expected, strict=True):
         np.testing.assert_array_equal(ours, theirs)
-    assert len(found[0]) == 2 * (len(clean) - 3) + clean["y"].count()
+    assert len(found[0]) == 3 * (len(clean) - 3) + clean["y"].count()

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.optimize import curve_fit
-from simulated import NAN, first_only, joined, noisy, predict, run_of, solved, train, trainer_of
+from simulated import NAN, first_only, inspection_of, joined, noisy, predict, run_of, solved, train
 
 import hybridfit as hf
 
@@ -185,7 +185,7 @@ def test_the_error_times_of_the_manuals_table(evaluation):
         time=times, **{name: pd.Series(each).reindex(times).values for name, each in samples.items()}
     )
     outputs = {name: {"value": "k * t", "sigma": 1} for name in samples}
-    trainer = trainer_of(
+    inspection = inspection_of(
         frame, parameters={"k": 1}, outputs=outputs, training={"error_evaluation": evaluation}
     )
     expected = [
@@ -193,13 +193,13 @@ def test_the_error_times_of_the_manuals_table(evaluation):
         for each in samples.values()
         for time in (each if evaluation == "original" else [1, 4, 5, 6, 7, 9, 10])
     ]
-    assert sorted(np.abs(trainer.linearise(0)[0])) == pytest.approx(sorted(expected))
+    assert sorted(np.abs(inspection.linearise()[0])) == pytest.approx(sorted(expected))
 
 
 def test_interpolation_invents_nothing_beyond_an_outputs_samples():
     frame = run_of(time=range(6), a=1.0, b=[NAN, 1, NAN, 1, NAN, NAN], y=first_only(1, range(6)))
     tables = DECAY | {"outputs": {"a": "y", "b": "y"}, "training": {"error_evaluation": "interpolated"}}
-    assert len(trainer_of(frame, **tables).linearise(0)[0]) == 6 + 3
+    assert len(inspection_of(frame, **tables).linearise()[0]) == 6 + 3
 
 
 def test_uptake_that_a_where_switches_off():

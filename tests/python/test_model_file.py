@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from simulated import predict
 
 import hybridfit as hf
 
@@ -21,17 +22,17 @@ def test_a_file_of_format_version_1_gives_its_stored_predictions():
 
 
 def test_saving_a_loaded_model_loses_nothing(tmp_path):
-    hf.load(STORED / "model.json").save(tmp_path / "copy.json")
-    original, copy = (
-        json.loads(file.read_text()) for file in (STORED / "model.json", tmp_path / "copy.json")
-    )
-    assert copy == original
+    model = hf.load(STORED / "model.json")
+    model.save(tmp_path / "copy.json")
+    copy = hf.load(tmp_path / "copy.json")
+    assert copy.to_json() == model.to_json()
+    pd.testing.assert_frame_equal(predict(copy, STORED / "runs.csv"), predict(model, STORED / "runs.csv"))
 
 
 @pytest.mark.parametrize(
     ("old", "new", "reason"),
     [
-        ('"version": 1', '"version": 2', "newer.*Upgrade"),
+        ('"version": 1', '"version": 99', "newer.*Upgrade"),
         ('"hybridfit-model"', '"other"', "not a hybridfit model"),
         ('"members": [', '"members": ', "not valid JSON"),
         ('"weights": [', '"weights": [1,', "weights"),

@@ -104,9 +104,9 @@ def test_saved_forms_give_the_same_numbers(read, form, time_column):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (CLEAN.replace("1.5", "<0.1"), r"a\.csv row 2, column 'X' holds '<0\.1'.*detection limit"),
+        (CLEAN.replace("1.5", "<LOD"), r"a\.csv row 2, column 'X' holds '<LOD'.*X = \{ limit"),
         ("Title\n\n" + CLEAN.replace("\n5,3", "\n\n5,ca. 3"), "row 7, column 'X' holds 'ca. 3'"),
-        (workbook(data=[[], *ROWS, [6, "<2", 1]]), "sheet 'data' row 6, column 'X' holds '<2'"),
+        (workbook(data=[[], *ROWS, [6, "~2", 1]]), "sheet 'data' row 6, column 'X' holds '~2'"),
         (CLEAN.replace("1.5", "10²"), "not a number"),
         (CLEAN.replace("1.5", "inf"), "row 2, column 'X' holds 'inf'"),
         (CLEAN.replace("2.5,", ","), "row 3, column 'time' has no value"),

@@ -143,7 +143,7 @@ def seen(times, logged, interpolation, **keys):
 @pytest.mark.parametrize("name", CURVES)
 def test_an_input_follows_its_interpolation_and_then_holds(name):
     times, curve = np.union1d(KNOTS, [0.3, 3.1, 6.6, 9]), CURVES[name]
-    table = seen(times, pd.Series(VALUES, KNOTS).reindex(times).values, name)
+    table = seen(times, pd.Series(VALUES, KNOTS).reindex(times).values, {"interpolation": name, "hold": True})
     np.testing.assert_allclose(table["seen"], curve(np.minimum(times, 7)), rtol=1e-7)
     area = integrate.quad(curve, 0, 7, points=KNOTS)[0] + 2 * curve(7.0)
     assert table["y"].iloc[-1] == pytest.approx(area, rel=1e-7)
@@ -191,7 +191,12 @@ def test_an_input_that_is_never_logged():
 @pytest.mark.parametrize("dt", [None, 10])
 def test_the_slope_of_an_input_integrates_to_the_input(name, dt):
     frame = run_of(time=[*KNOTS, 9], fed=[*VALUES, NAN], y=first_only(1, range(7)))
-    table = simulate(frame, inputs={"fed": name}, states={"y": "der(fed)"}, training={"dt": dt})
+    table = simulate(
+        frame,
+        inputs={"fed": {"interpolation": name, "hold": True}},
+        states={"y": "der(fed)"},
+        training={"dt": dt},
+    )
     np.testing.assert_allclose(table["y"], [*VALUES, VALUES[-1]], atol=0.01 if dt else 1e-6)
 
 

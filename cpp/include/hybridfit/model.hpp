@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "hybridfit/assessment.hpp"
 #include "hybridfit/plugins.hpp"
 #include "hybridfit/process.hpp"
 #include "hybridfit/run.hpp"
@@ -21,7 +22,7 @@ struct Member {
   std::vector<double> rate_offsets, rate_scales;  ///< rate = offset + scale * network output
   std::vector<double> parameters;
   std::vector<double> parameter_errors;  ///< standard errors; NaN where the data does not determine one
-  std::vector<double> starts;  ///< for each state with `fit`: its value in a run with no starting sample
+  std::vector<double> initial;  ///< for each state with `fit`: its value in a run with no first sample
   std::vector<std::string> unseen_runs;  ///< runs that it was validated on and not trained on
 };
 
@@ -78,6 +79,11 @@ class Model {
   /// Reads inputs, events and each run's starting row. Only the interpolators are needed.
   Prediction predict(const std::vector<Run>& runs, const Plugins& plugins, int threads = 0,
                      const Progress& progress = {}) const;
+
+  /// The same, but each run by the members that did not train on it. Where there is none, its rows are NaN.
+  Prediction predict_held_out(const std::vector<Run>& runs, const Plugins& plugins, int threads = 0) const;
+  /// Compares predictions with the runs' samples.
+  Assessment assess(const std::vector<Run>& runs, const Plugins& plugins, int threads = 0) const;
 
   /// The same equations and domain with other members, its bands calibrated on the training runs.
   Model with_members(std::vector<Member> members, const std::vector<Run>& runs, const Plugins& plugins) const;

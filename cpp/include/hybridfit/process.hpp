@@ -12,6 +12,7 @@ struct Input {
   std::string interpolation = "Linear";
   std::string package{};            ///< of the interpolator, to tell users what to install
   std::optional<double> missing{};  ///< the value before the input is first logged in a run
+  bool hold = false;                ///< whether its last value holds where the log ends long before the run
 };
 
 struct Constant {
@@ -44,7 +45,7 @@ struct Network {
 struct State {
   std::string name;
   std::string rate;
-  /// Unset: the network cannot drive the state below zero unless the data goes there.
+  /// Unset: a balance with the network in it cannot take the state below zero, unless the data goes there.
   std::optional<bool> nonnegative{};
   std::string initial{};  ///< an expression, for runs with no sample at their start
   bool fit = false;       ///< estimate the starting value of each training run
@@ -59,6 +60,9 @@ struct Output {
   std::string interpolation = "Linear";
 };
 
+/// What rows of one time mean that hold the same amount of an event.
+enum class Repeated { refuse, once, each };
+
 /// Fires on each row where the column of this name holds a number other than 0.
 struct Event {
   std::string name;
@@ -66,6 +70,7 @@ struct Event {
   std::string volume{};               ///< for a bolus: the state or input that the amount is added to
   std::vector<Definition> feed{};     ///< the concentrations in a bolus
   std::vector<std::string> keep{};    ///< states that a bolus does not dilute
+  Repeated repeated = Repeated::refuse;
 };
 
 struct Process {
@@ -75,8 +80,13 @@ struct Process {
   Network network;
   std::vector<Definition> terms;
   std::vector<State> states;
-  std::vector<Output> outputs;  ///< empty means every state that has samples, but for an event's volume
+  /// Every other state that has samples is an output too, but for a bolus's volume and `not_outputs`.
+  std::vector<Output> outputs;
   std::vector<Event> events;
+  std::vector<std::string> not_outputs{};
+  /// When the states have their `initial` values: at this time, which is 0 unless set,
+  std::optional<double> initial_time{};
+  bool initial_on_first_row = false;  ///< or on each run's first row, whatever its time
 };
 
 }  // namespace hybridfit

@@ -16,6 +16,8 @@ struct Run {
   bool test = false;  ///< never used to train, validate, scale or select
   /// Where a row came from, for messages. It is only called on the caller's thread.
   std::function<std::string(std::size_t row)> describe_row{};
+  /// For columns with cells such as `<0.3`: -1 where the truth lies below the cell's number, 1 above, else 0.
+  std::map<std::string, std::vector<signed char>> censored{};
 };
 
 }  // namespace hybridfit

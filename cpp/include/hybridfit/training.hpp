@@ -9,30 +9,16 @@
 #include <vector>
 
 #include "hybridfit/model.hpp"
+#include "hybridfit/settings.hpp"
+#include "hybridfit/simulate.hpp"
 
 namespace hybridfit {
 
-enum class Learning { sensitivity, differential };
-enum class ErrorEvaluation { original, interpolated };
-/// `automatic` takes RK4 steps, and L-stable implicit ones wherever a run is stiff.
-enum class Integrator { automatic, rk4, implicit };
-
-/// The [training] table. What is left unset is chosen from the size of the problem.
-struct Settings {
-  Learning learning = Learning::sensitivity;
-  bool auto_transition = false;
-  ErrorEvaluation error_evaluation = ErrorEvaluation::original;
-  Integrator integrator = Integrator::automatic;
-  std::optional<double> dt;  ///< the longest step
-  std::optional<long> boots;
-  std::optional<double> ratio;
-  std::optional<long> starts;
-  long steps = 1;
-  std::optional<long> iterations;
-  std::optional<long> patience;
-  long best_models = 1;
-  std::uint64_t seed = 0;
-  std::optional<double> threshold;  ///< the least membership inside the domain; unset, it is calibrated
+/// Something that was chosen for the user.
+struct Decision {
+  std::string topic;    ///< such as "setting", "output", "held at 0" or "member"
+  std::string subject;  ///< the setting, state, input or boot that it is about
+  std::string text;     ///< a sentence for the user
 };
 
 struct RunOverview {
@@ -59,8 +45,15 @@ struct Overview {
   long unknowns = 0;  ///< weights, parameters and fitted starting values
   long samples = 0;   ///< in all runs but the test runs
   long budget = 0;    ///< the most iterations of one start
+  /// False if every boot validates on runs that it also trains on. `valid_error` is then a training error.
+  bool holds_out_runs = false;
+  std::vector<Decision> decisions;
   std::vector<std::string> warnings;
 };
+
+/// Checks a study and its runs as training would. Unlike a Trainer, it accepts one with nothing to fit.
+Overview check(const Process& process, const std::vector<Run>& runs, const Settings& settings,
+               Plugins plugins);
 
 /// An error is the root mean square of the residuals divided by sigma.
 struct KeptModel {
@@ -79,12 +72,41 @@ struct StartId {
   long boot = 1, start = 1;
 };
 
+/// Why a start ended.
+enum class Stopped {
+  converged,  ///< no update lowers the cost any more
+  patience,   ///< the validation error has stopped improving
+  iteration_limit,
+  diverged,  ///< it found no finite simulation, and kept no model
+  unknown,   ///< it was stored by a version that did not say
+};
+
 /// The outcome of one random start. It depends only on the seed, the boot and the start's number.
 struct Start {
   long boot = 1, start = 1;
   long iterations = 0;            ///< weight updates made
   std::vector<KeptModel> kept;    ///< best validation error first; empty if the start failed
   std::vector<CurvePoint> curve;  ///< thinned to a fixed length
+  Stopped stopped = Stopped::unknown;
+};
+
+/// Which starts give the default ensemble its members: their first kept models.
+struct Selection {
+  std::vector<std::size_t> starts;  ///< indices, in the order of the boots
+  std::vector<Decision> decisions;
+  std::vector<std::string> warnings;
+};
+
+/// Takes the best start of each boot, but for boots that diverged or got stuck far above the others.
+Selection select_members(const std::vector<Start>& starts);
+
+/// A trained model, and all that the user should know about it.
+struct Outcome {
+  Model model;
+  Selection selection;
+  Assessment assessment;
+  std::vector<Decision> decisions;    ///< those of the overview and the selection too
+  std::vector<std::string> warnings;  ///< likewise
 };
 
 class Problem;
@@ -96,33 +118,23 @@ class Trainer {
 
   const Overview& overview() const;
 
-  /// Runs every start and assembles the best validation model of each boot. 0 threads means all.
-  Model train(int threads = 0) const;
+  /// Runs every start and assembles them. 0 threads means all.
+  Outcome fit(int threads = 0) const;
+  Model train(int threads = 0) const { return fit(threads).model; }
 
   /// Runs some starts. Both callbacks run on the caller's thread; if one throws, the workers stop, starts
   /// that had finished are still delivered, and the exception passes on.
   void run(const std::vector<StartId>& starts, int threads, const std::function<void(Start)>& finished,
            const Progress& progress = {}) const;
 
-  /// An ensemble with its bands, domain and uncertainties. What the user should know is added to `warnings`.
-  Model assemble(std::vector<Member> members, std::vector<std::string>& warnings) const;
+  /// The default ensemble of these starts, with its bands, domain and uncertainties. Throws TrainingError if
+  /// all diverged.
+  Outcome assemble(const std::vector<Start>& starts, int threads = 0) const;
 
   const Problem& problem() const { return *problem_; }
 
  private:
   std::shared_ptr<const Problem> problem_;
 };
-
-/// The starts whose first kept models make the default ensemble, as indices in the order of the boots: the
-/// one with the best validation error of each boot. A boot that failed, or that got stuck at a training error
-/// above 0.1 and three times that of the others, has none.
-std::vector<std::size_t> best_of_each_boot(const std::vector<Start>& starts);
-
-/// Integrates a process with no network, its parameters at their starts. With `dt` it takes just that step.
-Prediction simulate(const Process& process, const std::vector<Run>& runs, const Settings& settings,
-                    const Plugins& plugins, const Progress& progress = {});
-
-/// The number of CPUs that this process may use.
-int usable_threads();
 
 }  // namespace hybridfit

@@ -23,13 +23,6 @@ double value_of(const Piece& piece, double time) {
   return c[0] + s * (c[1] + s * (c[2] + s * c[3]));
 }
 
-const Interpolator& interpolator_named(const Plugins& plugins, const std::string& name) {
-  const auto found = plugins.interpolators.find(name);
-  if (found == plugins.interpolators.end() || !found->second)
-    throw PluginError(text("No interpolator called '", name, "' was given."));
-  return *found->second;
-}
-
 Curve Curve::through(const Series& series, const Interpolator& interpolator, const std::string& name) {
   Curve curve{interpolator.pieces(series.times, series.values)};
   std::vector<Piece>& pieces = curve.pieces;
@@ -72,6 +65,16 @@ double Curve::mean(double from, double to) const {
     begin = end;
   }
   return integral / (to - from);
+}
+
+void Curve::split_at(double time) {
+  const int at = piece_at(time);
+  const auto& c = pieces[at].coefficients;
+  const double s = time - pieces[at].start;
+  if (s <= 0) return;
+  const Piece rest{
+      time, {value_of(pieces[at], time), c[1] + s * (2 * c[2] + 3 * s * c[3]), c[2] + 3 * s * c[3], c[3]}};
+  pieces.insert(pieces.begin() + at + 1, rest);
 }
 
 Curve Curve::slope() const {

@@ -27,6 +27,8 @@ struct Curve {
   double at(double time) const;
   double just_before(double time) const;
   double mean(double from, double to) const;
+  /// Makes a piece start at this time, and leaves the curve as it is.
+  void split_at(double time);
   Curve slope() const;
   int degree() const;
   std::vector<double> jumps() const;
@@ -35,8 +37,5 @@ struct Curve {
 };
 
 double value_of(const Piece& piece, double time);
-
-/// Throws PluginError if there is none of that name.
-const Interpolator& interpolator_named(const Plugins& plugins, const std::string& name);
 
 }  // namespace hybridfit

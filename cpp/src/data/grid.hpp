@@ -15,6 +15,12 @@ struct Stop {
 /// It begins at the run's start, which is always reported.
 using Grid = std::vector<Stop>;
 
+/// A run as the solver takes it.
+struct RunView {
+  const Schedule* schedule = nullptr;
+  const Grid* grid = nullptr;
+};
+
 /// Stops at each row and break up to the last of the `reports`.
 Grid grid_through_all_rows(const Schedule& schedule, const std::vector<double>& reports);
 

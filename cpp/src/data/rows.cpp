@@ -10,10 +10,8 @@
 
 namespace hybridfit {
 
-Rows::Rows(const Run& run) : run_(run) {
-  const auto refuse = [&](const std::string& reason) {
-    throw DataError(text("Run '", run.name, "': ", reason));
-  };
+Rows::Rows(const Run& run, std::optional<double> extra_time) : run_(run) {
+  const auto refuse = [&](const std::string& reason) { throw DataError(about(reason)); };
   if (run.times.empty()) refuse("it has no rows.");
   if (!std::ranges::all_of(run.times, [](double time) { return std::isfinite(time); }) ||
       !std::ranges::is_sorted(run.times))
@@ -22,6 +20,14 @@ Rows::Rows(const Run& run) : run_(run) {
     if (cells.size() != run.times.size()) refuse(text("column '", name, "' is not as long as the times."));
     if (std::ranges::any_of(cells, [](double cell) { return std::isinf(cell); }))
       refuse(text("column '", name, "' holds infinity."));
+  }
+
+  for (const auto& [name, sides] : run.censored) {
+    if (!run.columns.contains(name) || sides.size() != run.times.size())
+      refuse(text("the censored cells of '", name, "' do not match a column."));
+    Cells& cells = halved_[name] = run.columns.at(name);
+    for (std::size_t row = 0; row < cells.size(); ++row)
+      if (sides[row] < 0 && cells[row] > 0) cells[row] /= 2;
   }
 
   const double span = run.times.back() - run.times.front();
@@ -34,9 +40,17 @@ Rows::Rows(const Run& run) : run_(run) {
     firsts_.push_back(row);
   }
   firsts_.push_back(run.times.size());
+
+  if (!extra_time || *extra_time > times_.back()) return;
+  const auto next = std::ranges::lower_bound(times_, *extra_time - 1e-8 * span);
+  if (*next <= *extra_time + 1e-8 * span) return;
+  const long at = next - times_.begin();
+  firsts_.insert(firsts_.begin() + at, std::size_t{firsts_[at]});
+  times_.insert(next, *extra_time);
 }
 
 const Cells* Rows::column(const std::string& name) const {
+  if (const auto found = halved_.find(name); found != halved_.end()) return &found->second;
   const auto found = run_.columns.find(name);
   return found == run_.columns.end() ? nullptr : &found->second;
 }

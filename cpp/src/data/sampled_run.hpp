@@ -1,8 +1,5 @@
 #pragma once
 
-#include <algorithm>
-#include <vector>
-
 #include "data/grid.hpp"
 #include "data/samples.hpp"
 
@@ -13,14 +10,7 @@ struct SampledRun {
   Schedule schedule;
   Samples samples;
   Grid all_rows, corners;  ///< both report the sampled times
+  int source = 0;          ///< its index among the runs that were given
 };
-
-/// Whether a state has samples after the start of some run.
-inline bool is_measured(const std::vector<SampledRun>& runs, int state) {
-  return std::ranges::any_of(runs, [&](const SampledRun& run) {
-    const std::vector<double>& times = run.samples.states[state].times;
-    return !times.empty() && times.back() > run.schedule.times[0];
-  });
-}
 
 }  // namespace hybridfit

@@ -7,6 +7,7 @@
 #include "expression/parser.hpp"
 #include "hybridfit/errors.hpp"
 #include "support/messages.hpp"
+#include "support/plugin_lookup.hpp"
 #include "support/statistics.hpp"
 
 namespace hybridfit {
@@ -26,8 +27,11 @@ Formula sigma_formula(const Process& process, const Output& output, std::vector<
   return Formula(graph, {sigma}, length(columns) + 1);
 }
 
-double sigma_on_row(Sigma& sigma, const Output& output, const Rows& rows, int time, std::size_t row) {
+/// Unless it is `needed`, a sigma that cannot be worked out is NaN.
+double sigma_on_row(Sigma& sigma, const Output& output, const Rows& rows, int time, std::size_t row,
+                    bool needed) {
   const auto refuse = [&](const std::string& reason) {
+    if (!needed) return kMissing;
     throw DataError(text("Run '", rows.run().name, "', ", rows.describe(row), ": outputs.", output.name,
                          ".sigma = \"", output.sigma, "\" ", reason));
   };
@@ -35,12 +39,13 @@ double sigma_on_row(Sigma& sigma, const Output& output, const Rows& rows, int ti
   for (const std::string& name : sigma.columns()) {
     const Cells* cells = rows.column(name);
     values.push_back(cells && !std::isnan((*cells)[row]) ? (*cells)[row] : rows.mean(cells, time));
-    if (std::isnan(values.back())) refuse(text("needs a value in the column '", name, "' for this sample."));
+    if (std::isnan(values.back()))
+      return refuse(text("needs a value in the column '", name, "' for this sample."));
   }
   const double result = sigma(values);
   if (!(result > 0 && result < kInfinity))
-    refuse(text("is ", result, " for the sample ", values[0],
-                ", but must be above 0. Add a floor, as in \"0.05 * value + 0.01\"."));
+    return refuse(text("is ", result, " for the sample ", values[0],
+                       ", but must be above 0. Add a floor, as in \"0.05 * value + 0.01\"."));
   return result;
 }
 
@@ -67,15 +72,21 @@ Samples read_samples(const Equations& equations, const Rows& rows, const Schedul
   for (int time = start; time < length(rows.times()); ++time) {
     for (int o = 0; o < length(columns); ++o) {
       const int state = time == start ? equations.state_of_output(o) : -1;
-      const bool sets_start = state >= 0 && process.states[state].name == process.outputs[o].name &&
-                              !process.states[state].fit && !std::isnan(schedule.start[state]);
-      if (!columns[o] || sets_start) continue;
+      const bool gives_initial = state >= 0 && process.states[state].name == process.outputs[o].name &&
+                                 !process.states[state].fit && !std::isnan(schedule.initial[state]);
+      if (!columns[o]) continue;
+      const auto sides = rows.run().censored.find(process.outputs[o].name);
       for (std::size_t row = rows.first(time); row < rows.first(time + 1); ++row) {
         if (std::isnan((*columns[o])[row])) continue;
         if (samples.times.back() != rows.times()[time]) samples.times.push_back(rows.times()[time]);
-        samples.values.push_back(
-            {length(samples.times) - 1, o, (*columns[o])[row],
-             sigmas[o] ? sigma_on_row(*sigmas[o], process.outputs[o], rows, time, row) : kMissing});
+        samples.values.push_back({length(samples.times) - 1, o, (*columns[o])[row], kMissing, true, 0,
+                                  gives_initial ? state : -1});
+        Sample& sample = samples.values.back();
+        if (sigmas[o])
+          sample.sigma = sigma_on_row(*sigmas[o], process.outputs[o], rows, time, row, !gives_initial);
+        if (sides == rows.run().censored.end()) continue;
+        sample.censored = sides->second[row];
+        sample.value = rows.run().columns.at(sides->first)[row];
       }
     }
   }
@@ -92,7 +103,7 @@ void fill_in_samples(const Equations& equations, const Schedule& schedule, const
     const auto stretches = interpolate_between(series, cuts, interpolator_named(plugins, name), name, {});
     Moments sigma;
     for (const Sample& sample : samples.values)
-      if (sample.output == o) sigma.add(sample.sigma);
+      if (sample.output == o && sample.initial_state < 0) sigma.add(sample.sigma);
     for (int time = 1; time < length(samples.times); ++time) {
       const Stretch* stretch = stretch_at(stretches, samples.times[time]);
       if (stretch && std::isnan(value_at(series, samples.times[time])))

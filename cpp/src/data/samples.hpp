@@ -14,13 +14,19 @@ struct Sample {
   int time = 0;  ///< an index into Samples::times
   int output = 0;
   double value = 0;
-  double sigma = kMissing;  ///< NaN until the default is known
-  bool measured = true;     ///< or filled in by interpolation
+  double sigma = kMissing;   ///< NaN until the default is known
+  bool measured = true;      ///< or filled in by interpolation
+  signed char censored = 0;  ///< -1 if the truth lies below `value`, 1 if above
+  int initial_state = -1;  ///< the state whose initial value it gives, so that it has no residual of its own
+  double share = 1;        ///< below 1 where it stands in several copies of a run
+
+  /// A censored sample is only missed from the wrong side of its limit.
+  double miss(double predicted) const { return (predicted - value) * censored > 0 ? 0 : predicted - value; }
 };
 
 struct Samples {
   std::vector<double> times;    ///< the run's start, then each time at which an output has a sample
-  std::vector<Sample> values;   ///< each gives a residual; those that set a starting state are left out
+  std::vector<Sample> values;   ///< in the order of the times, and then of the outputs
   std::vector<Series> outputs;  ///< the mean at each time, the start included
   std::vector<Series> states;   ///< likewise
 };

@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
+#include "data/first_row.hpp"
 #include "hybridfit/errors.hpp"
 #include "support/messages.hpp"
+#include "support/plugin_lookup.hpp"
 
 namespace hybridfit {
 namespace {
@@ -21,9 +24,13 @@ class ScheduleBuilder {
 
   Schedule build() {
     schedule_.name = rows_.run().name;
-    find_start();
-    find_firings();
+    begin_at(first_known_time(equations_, rows_, warnings_));
+    for (int event = 0; event < length(process_.events); ++event) add_firings(event);
+    // Sorting by amount too makes the order of the rows irrelevant.
+    std::ranges::sort(schedule_.firings, {},
+                      [](const Firing& f) { return std::tuple(f.time, f.event, f.amount); });
     for (const Signal& signal : equations_.signals) {
+      if (signal.is_volume) check_volume(process_.inputs[signal.input]);
       schedule_.curves.push_back(signal.slope ? schedule_.curves[signal.input].slope()
                                               : curve_of(process_.inputs[signal.input]));
       if (signal.drives)
@@ -36,90 +43,53 @@ class ScheduleBuilder {
   }
 
  private:
-  std::string about(const std::string& message) const {
-    return text("Run '", schedule_.name, "': ", message);
-  }
+  std::string about(const std::string& message) const { return rows_.about(message); }
 
-  /// The first state that neither a sample at this time nor [initial] gives, or -1.
-  int unknown_state(int time) const {
-    for (int i = 0; i < length(process_.states); ++i) {
-      const State& state = process_.states[i];
-      if (state.fit || !std::isnan(rows_.mean(rows_.column(state.name), time))) continue;
-      const auto given = std::ranges::find(equations_.initial, i, &InitialValue::state);
-      if (given == equations_.initial.end()) return i;
-      for (const int variable : equations_.graph.variables({given->value})) {
-        const int output = variable - equations_.layout.samples;
-        if (output >= 0 && output < length(process_.outputs) && std::isnan(sample(output, time))) return i;
-      }
-    }
-    return -1;
-  }
-
-  double sample(int output, int time) const {
-    return rows_.mean(rows_.column(process_.outputs[output].name), time);
-  }
-
-  bool is_sampled(int time) const {
-    for (int output = 0; output < length(process_.outputs); ++output)
-      if (!std::isnan(sample(output, time))) return true;
-    return false;
-  }
-
-  std::string remedy() const {
-    return text(" Give '", late_state_,
-                "' a sample on the run's first row, or a value under [initial]: a number, ",
-                "an expression or { fit = true }.");
-  }
-
-  void find_start() {
-    const std::vector<double>& times = rows_.times();
-    int start = 0, skipped_samples = 0;
-    for (int unknown; start < length(times) && (unknown = unknown_state(start)) >= 0; ++start) {
-      const bool sampled = is_sampled(start);
-      if (sampled || skipped_samples == 0) late_state_ = process_.states[unknown].name;
-      skipped_samples += sampled;
-    }
-    if (start == length(times)) {
-      for (const State& state : process_.states)
-        if (!state.fit && state.initial.empty() && rows_.means(rows_.column(state.name), 0).times.empty())
-          late_state_ = state.name;
-      throw DataError(about(
-          text("there is no row on which every state is known; '", late_state_, "' is missing.", remedy())));
-    }
-    if (skipped_samples > 1)
-      throw DataError(
-          about(text("every state is first known at time ", times[start], ", for want of '", late_state_,
-                     "', and starting there would skip ", skipped_samples, " sampled rows.", remedy())));
-    if (skipped_samples == 1)
-      warnings_.push_back(about(text("it starts at time ", times[start],
-                                     ", which skips one sampled row that lacks '", late_state_, "'.")));
-
-    schedule_.skipped_times = start;
-    schedule_.times.assign(times.begin() + start, times.end());
+  void begin_at(int first) {
+    schedule_.skipped_times = first;
+    schedule_.skipped_rows = rows_.first(first);
+    schedule_.times.assign(rows_.times().begin() + first, rows_.times().end());
     for (const State& state : process_.states)
-      schedule_.start.push_back(rows_.mean(rows_.column(state.name), start));
-    for (int output = 0; output < length(process_.outputs); ++output)
-      schedule_.start_samples.push_back(sample(output, start));
+      schedule_.initial.push_back(rows_.mean(rows_.column(state.name), first));
+    for (const Output& output : process_.outputs)
+      schedule_.first_samples.push_back(rows_.mean(rows_.column(output.name), first));
   }
 
-  void find_firings() {
-    for (int event = 0; event < length(process_.events); ++event) {
-      const Cells* amounts = rows_.column(process_.events[event].name);
-      for (int time = 0; amounts && time < length(rows_.times()); ++time) {
-        for (std::size_t row = rows_.first(time); row < rows_.first(time + 1); ++row) {
-          const double amount = (*amounts)[row];
-          if (std::isnan(amount) || amount == 0) continue;
-          if (time < schedule_.skipped_times)
-            throw DataError(about(text("the event '", process_.events[event].name, "' at time ",
-                                       rows_.times()[time], " comes before every state is known, at time ",
-                                       schedule_.times[0], ".", remedy())));
-          schedule_.firings.push_back({rows_.times()[time], event, amount});
-        }
+  void add_firings(int event) {
+    const Event& described = process_.events[event];
+    const Cells* amounts = rows_.column(described.name);
+    if (!amounts)
+      throw DataError(about(text("it has no column for the event '", described.name,
+                                 "'. If the event never happens in this run, give it an empty one.")));
+    for (int time = schedule_.skipped_times; time < length(rows_.times()); ++time) {
+      std::map<double, std::size_t> seen;
+      for (std::size_t row = rows_.first(time); row < rows_.first(time + 1); ++row) {
+        const double amount = (*amounts)[row];
+        if (std::isnan(amount) || amount == 0) continue;
+        const auto [earlier, is_new] = seen.try_emplace(amount, row);
+        if (!is_new && described.repeated == Repeated::refuse)
+          throw DataError(about(
+              text("the event '", described.name, "' is ", amount, " twice at time ", rows_.times()[time],
+                   ", in ", rows_.describe(earlier->second), " and ", rows_.describe(row),
+                   ". Write it on one row only, or say under [events.", described.name,
+                   "] what is meant: repeated = \"once\" for a copy on a replicate's row, or \"each\".")));
+        if (is_new || described.repeated == Repeated::each)
+          schedule_.firings.push_back({rows_.times()[time], event, amount, row});
       }
     }
-    // Sorting by amount too makes the order of the rows irrelevant.
-    std::ranges::sort(schedule_.firings, {},
-                      [](const Firing& f) { return std::tuple(f.time, f.event, f.amount); });
+  }
+
+  /// A volume that is logged as 0 is a gap in the log or a slip, and the equations would divide by it.
+  void check_volume(const Input& input) const {
+    const Cells* cells = rows_.column(input.name);
+    bool filled = false;
+    for (std::size_t row = rows_.first(schedule_.skipped_times); cells && row < cells->size(); ++row) {
+      if (filled && (*cells)[row] <= 0)
+        throw DataError(
+            about(text("the input '", input.name, "' falls to ", (*cells)[row], " in ", rows_.describe(row),
+                       ", but the equations divide by it. ", "Correct the cell, or leave it empty.")));
+      filled |= (*cells)[row] > 0;
+    }
   }
 
   Series logged_values(const Input& input) const {
@@ -160,9 +130,16 @@ class ScheduleBuilder {
           about(text("the input '", input.name, "' has ", count, count == 1 ? " value" : " values", ", and ",
                      input.interpolation, " needs at least ", least, ". Log more, or use Const.")));
 
+    const double end = schedule_.times.back(), longest_gap = 0.1 * (1 + 1e-9) * (end - start);
+    if (interpolator.has_slope() && count > 1 && !input.hold && end - series.times.back() > longest_gap)
+      throw DataError(about(text("the input '", input.name, "' is last logged at time ", series.times.back(),
+                                 ", more than a tenth of the run before its end at ", end,
+                                 ". Log it to the end, or say that its last value holds: ", input.name,
+                                 " = { interpolation = \"", input.interpolation, "\", hold = true }.")));
+
     Curve curve = interpolated(series, interpolator, input);
     if (series.times[0] <= start) return curve;
-    if (!before && series.times[0] - start > 0.1 * (1 + 1e-9) * (schedule_.times.back() - start))
+    if (!before && series.times[0] - start > longest_gap)
       throw DataError(
           about(text("the input '", input.name, "' is first logged at time ", series.times[0],
                      ", more than a tenth of the run after its start at ", start, ".", set_missing)));
@@ -205,7 +182,6 @@ class ScheduleBuilder {
   const Plugins& plugins_;
   std::vector<std::string>& warnings_;
   Schedule schedule_;
-  std::string late_state_;
 };
 
 }  // namespace

@@ -15,14 +15,16 @@ struct Firing {
   double time = 0;
   int event = 0;
   double amount = 0;
+  std::size_t row = 0;  ///< of the run
 };
 
 struct Schedule {
   std::string name;
-  std::vector<double> times;          ///< distinct, from the run's start
-  int skipped_times = 0;              ///< before the start
-  std::vector<double> start;          ///< of each state; NaN where it is not sampled
-  std::vector<double> start_samples;  ///< of each output, likewise
+  std::vector<double> times;  ///< distinct, from the run's start
+  int skipped_times = 0;      ///< before the start
+  std::size_t skipped_rows = 0;
+  std::vector<double> initial;        ///< of each state; NaN where it is not sampled
+  std::vector<double> first_samples;  ///< of each output, likewise
   std::vector<Curve> curves;          ///< one for each signal
   std::vector<Firing> firings;        ///< in the order in which they fire
   std::vector<double> breaks;         ///< times that no step may cross

@@ -23,7 +23,7 @@ TableLayout table_layout(const Equations& equations) {
   return table;
 }
 
-Dynamics::Dynamics(const Equations& source, const Structure& structure, const Member& member)
+Dynamics::Dynamics(const Equations& source, const Structure& structure, const Member& member, Extras extras)
     : equations(source),
       scales(structure.scales),
       duration(structure.duration),
@@ -33,7 +33,8 @@ Dynamics::Dynamics(const Equations& source, const Structure& structure, const Me
   Expressions softened = equations.named;
   for (Exprs* group : {&softened.balances, &softened.terms})
     *group = soften_switches(graph, layout, scales, *group);
-  const Expressions guarded = guard_states(graph, layout, softened, scales);
+  const auto [guarded, held_states] = guard_states(graph, layout, softened, scales);
+  held = held_states;
 
   NetworkGraph network{structure.layer_sizes, {}, graph.variable(layout.rates() + length(guarded.rates))};
   network.activation = parse_function(graph, structure.activation, "The activation", network.x);
@@ -43,10 +44,19 @@ Dynamics::Dynamics(const Equations& source, const Structure& structure, const Me
   for (int j = 0; j < length(guarded.rates); ++j) {
     const Expr raw = graph.variable(layout.rates() + j);
     const Expr activated = parse_function(graph, structure.output_activation, "The output activation", raw);
-    rates[raw] = graph.affine(activated, member.rate_scales[j], member.rate_offsets[j]);
+    const Expr rate = graph.affine(activated, member.rate_scales[j], member.rate_offsets[j]);
+    const Op change = equations.exponents[j] ? Op::add : Op::multiply;
+    rates[raw] = extras.rate_factors ? graph.apply(change, rate, graph.variable(layout.factors + j)) : rate;
   }
+  const auto differentiate_by = [&](int first, int last) {
+    for (int variable = first; variable < last; ++variable) coefficients.push_back(variable);
+  };
+  differentiate_by(layout.parameters, extras.rate_factors ? layout.one : layout.factors);
+  if (extras.controls)
+    differentiate_by(layout.inputs, layout.slopes), differentiate_by(layout.amounts, layout.parameters);
   const auto compile = [&](const Exprs& values, bool differentiable = true) {
-    return Function(graph, layout, network, graph.substitute(values, rates), differentiable);
+    return Function(graph, layout, network, graph.substitute(values, rates),
+                    differentiable ? &coefficients : nullptr);
   };
 
   balances = compile(guarded.balances);
@@ -73,11 +83,6 @@ LaneBuffer Dynamics::make_frame() const {
   LaneBuffer frame(size, Lanes::Zero());
   frame[equations.layout.one].setOnes();
   return frame;
-}
-
-void Dynamics::set_parameters(const std::vector<double>& parameters, Lanes* frame) const {
-  for (int i = 0; i < length(parameters); ++i)
-    frame[equations.layout.parameters + i].setConstant(parameters[i]);
 }
 
 }  // namespace hybridfit

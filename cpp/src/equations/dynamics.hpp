@@ -27,18 +27,26 @@ struct TableLayout {
 };
 TableLayout table_layout(const Equations& equations);
 
+/// What a simulation can be differentiated by, beyond its weights, parameters and initial states. Each costs
+/// time.
+struct Extras {
+  bool rate_factors = false;
+  bool controls = false;  ///< inputs, and the amounts of events
+};
+
 struct Dynamics {
   /// Takes the scalers and the rates' offsets and scales from `member`.
-  Dynamics(const Equations& equations, const Structure& structure, const Member& member);
+  Dynamics(const Equations& equations, const Structure& structure, const Member& member, Extras extras = {});
 
   /// A frame for any of the functions.
   LaneBuffer make_frame() const;
-  void set_parameters(const std::vector<double>& parameters, Lanes* frame) const;
 
   const Equations& equations;
   std::vector<StateScale> scales;
   double duration;
   int weight_count = 0;
+  std::vector<int> coefficients;  ///< the variables that the functions are differentiated by
+  std::set<int> held;             ///< the states whose consumption fades at 0
 
   Function balances;
   Function outputs;

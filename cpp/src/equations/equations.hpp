@@ -18,9 +18,10 @@ struct Layout {
   int slopes = 0;   ///< of the inputs
   int before = 0;   ///< the inputs just before an event
   int samples = 0;  ///< of the outputs, on a run's starting row
-  int amount = 0;   ///< of the event that is firing
+  int amounts = 0;  ///< of the events
   int parameters = 0;
-  int one = 0;  ///< holds 1, the input of the biases
+  int factors = 0;  ///< by which a run's rates differ from the network's
+  int one = 0;      ///< holds 1, the input of the biases
   int size = 0;
 
   int rates() const { return size; }
@@ -32,7 +33,8 @@ struct Signal {
   int input = 0;
   bool slope = false;
   int slot = 0;
-  bool drives = false;  ///< whether the balances use it
+  bool drives = false;     ///< whether the balances use it
+  bool is_volume = false;  ///< whether it takes boluses, or the equations divide by it
 };
 
 struct Expressions {
@@ -59,6 +61,8 @@ struct Equations {
   int state_count() const { return layout.states; }
   bool has_network() const { return !process.network.outputs.empty(); }
   bool uses_network(const Exprs& roots) const { return graph.uses(roots, layout.rates(), INT_MAX); }
+  /// Whether training has a say in the expression.
+  bool is_fitted(Expr expr) const { return graph.uses({expr}, layout.parameters, INT_MAX); }
   /// The state that an output simply is, or -1.
   int state_of_output(int output) const;
   /// The number of inputs, hidden units and outputs, layer by layer.
@@ -68,22 +72,20 @@ struct Equations {
   Layout layout;
   Graph graph;
   Expressions expressions;
-  Expressions named;                  ///< the same, with the terms and constants still recognisable
+  Expressions named;                  ///< the same, with the terms, constants and numbers still recognisable
   std::vector<Signal> signals;        ///< all inputs, then the slopes in use
   std::vector<InitialValue> initial;  ///< each after those that it depends on
   std::vector<int> fitted_states;
+  std::vector<int> volumes;               ///< states that take boluses, or that the equations divide by
   std::vector<int> switching_parameters;  ///< in a balance's condition, such as a lag time
+  /// For each rate: whether it stands inside exp() or its kin, so that a run differs by a shift, not a
+  /// factor.
+  std::vector<bool> exponents;
   bool balances_use_time = false;
   std::vector<double> switch_times;  ///< where a balance compares the time with a number
 };
 
 /// The number of weights and biases between layers of these sizes.
 long weight_count(const std::vector<int>& layer_sizes);
-
-/// Names that the process leaves to the data.
-struct OpenNames {
-  std::vector<std::string> in_equations, in_sigmas;
-};
-OpenNames open_names(const Process& process);
 
 }  // namespace hybridfit

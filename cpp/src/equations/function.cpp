@@ -24,12 +24,12 @@ class FunctionBuilder {
     f_.results_ = compiler_.emit(values, f_.forward_);
   }
 
-  void add_derivatives(const Exprs& values) {
+  void add_derivatives(const Exprs& values, const std::vector<int>& coefficients) {
     std::set<int> states, rates;
-    f_.of_values_ = partials(values, states);
+    f_.of_values_ = partials(values, coefficients, states);
     if (!f_.layers_.empty()) {
-      f_.of_network_inputs_ = partials(network_.inputs, states);
-      f_.to_rates_ = partials(values, layout_.rates(), f_.layers_.back().units, rates);
+      f_.of_network_inputs_ = partials(network_.inputs, coefficients, states);
+      f_.to_rates_ = partials_by(values, counting(f_.layers_.back().units, layout_.rates()), rates);
       f_.unused_rates_ = others(rates, f_.layers_.back().units);
       const Exprs slope = graph_.derivatives({network_.activation}, graph_[network_.x].variable);
       for (int l = 0; l < length(activations_); ++l)
@@ -62,21 +62,25 @@ class FunctionBuilder {
       compiler_.bind(graph_.variable(layout_.rates() + j), slot + j);
   }
 
-  Function::Partials partials(const Exprs& roots, std::set<int>& reached_states) {
+  Function::Partials partials(const Exprs& roots, const std::vector<int>& coefficients,
+                              std::set<int>& reached_states) {
     std::set<int> unneeded;
-    return {partials(roots, 0, layout_.states, reached_states),
-            partials(roots, layout_.parameters, layout_.one - layout_.parameters, unneeded)};
+    return {partials_by(roots, counting(layout_.states), reached_states),
+            partials_by(roots, coefficients, unneeded)};
   }
 
-  std::vector<Function::Partial> partials(const Exprs& roots, int first, int count, std::set<int>& reached) {
+  std::vector<Function::Partial> partials_by(const Exprs& roots, const std::vector<int>& variables,
+                                             std::set<int>& reached) {
     std::vector<Function::Partial> entries;
     Exprs slopes;
-    for (const int variable : graph_.variables(roots)) {
-      if (variable < first || variable >= first + count) continue;
+    const std::vector<int> used = graph_.variables(roots);
+    for (int to = 0; to < length(variables); ++to) {
+      const int variable = variables[to];
+      if (!std::ranges::binary_search(used, variable)) continue;
       const Exprs column = graph_.derivatives(roots, variable);
       for (int from = 0; from < length(column); ++from) {
         if (graph_.equals(column[from], 0)) continue;
-        entries.push_back({from, variable - first, 0, reached.insert(variable - first).second});
+        entries.push_back({from, to, 0, reached.insert(to).second});
         slopes.push_back(column[from]);
       }
     }
@@ -119,10 +123,10 @@ class FunctionBuilder {
 };
 
 Function::Function(Graph& graph, const Layout& layout, const NetworkGraph& network, const Exprs& values,
-                   bool differentiable) {
+                   const std::vector<int>* coefficients) {
   FunctionBuilder builder(*this, graph, layout, network);
   builder.add_values(values);
-  if (differentiable) builder.add_derivatives(values);
+  if (coefficients) builder.add_derivatives(values, *coefficients);
 }
 
 HYBRIDFIT_KERNEL void Function::record(const Lanes* frame, Lanes* record) const {
@@ -150,7 +154,7 @@ HYBRIDFIT_KERNEL void Function::pull(const Lanes* frame, const double* weights,
   };
   const auto spread_to_variables = [&](const Partials& partials, const Lanes* from) {
     spread(partials.states, from, adjoints.states, true);
-    if (adjoints.parameters) spread(partials.parameters, from, adjoints.parameters, false);
+    if (adjoints.coefficients) spread(partials.coefficients, from, adjoints.coefficients, false);
   };
 
   for (const int state : unused_states_) clear(adjoints.states + state * directions, directions);
@@ -168,7 +172,7 @@ HYBRIDFIT_KERNEL void Function::pull(const Lanes* frame, const double* weights,
                            frame + below.slopes);
     deltas = lower;
   }
-  if (of_network_inputs_.states.empty() && of_network_inputs_.parameters.empty()) return;
+  if (of_network_inputs_.states.empty() && of_network_inputs_.coefficients.empty()) return;
   apply_layer_transposed(weights, layers_[0].inputs, layers_[0].units, directions, deltas, input_adjoints,
                          nullptr);
   spread_to_variables(of_network_inputs_, input_adjoints);

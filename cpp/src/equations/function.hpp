@@ -29,16 +29,17 @@ struct Adjoints {
   int directions = 0;
   const Lanes* values = nullptr;  ///< given
   Lanes* states = nullptr;        ///< overwritten
-  Lanes* parameters = nullptr;    ///< added to, unless null
+  Lanes* coefficients = nullptr;  ///< added to, unless null
   Lanes* deltas = nullptr;        ///< overwritten: for each unit of the network, then room for its inputs
 };
 
 class Function {
  public:
   Function() = default;
-  /// A function that is only ever evaluated can save the work of its derivatives.
+  /// It is differentiated by the states, the weights and the variables in `coefficients`. Null means that it
+  /// is only ever evaluated.
   Function(Graph& graph, const Layout& layout, const NetworkGraph& network, const Exprs& values,
-           bool differentiable = true);
+           const std::vector<int>* coefficients);
 
   int size() const { return length(results_); }
   int frame_size() const { return frame_size_; }
@@ -69,7 +70,7 @@ class Function {
     bool first;  ///< whether no earlier entry has the same `to`
   };
   struct Partials {
-    std::vector<Partial> states, parameters;
+    std::vector<Partial> states, coefficients;
   };
   friend class FunctionBuilder;
 

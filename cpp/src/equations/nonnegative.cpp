@@ -22,19 +22,19 @@ class Guardian {
       if (scales[state].guard != Guard::none) remainders_[state] = guarded_.balances[state];
   }
 
-  Expressions guard() {
+  Guarded guard() {
     fade_network_rates();
     std::erase_if(remainders_,
-                  [&](const auto& entry) { return !is_strict(entry.first) && !uses_network(entry.first); });
-    while (fade_a_known_rate()) {
+                  [&](const auto& entry) { return !is_declared(entry.first) && !uses_network(entry.first); });
+    while (fade_a_known_rate() || fade_a_number()) {
     }
     fade_remainders();
     for (Exprs* group : guarded_.groups()) *group = with_safe_roots(graph_.without_names(*group));
-    return guarded_;
+    return {guarded_, held_};
   }
 
  private:
-  bool is_strict(int state) const { return scales_[state].guard == Guard::strict; }
+  bool is_declared(int state) const { return scales_[state].guard == Guard::declared; }
   bool uses_network(int state) const { return graph_.uses({written_[state]}, layout_.rates(), INT_MAX); }
   /// The network's outputs, or the outermost nonlinear functions of them such as exp(log_k), are factors in
   /// which every expression is linear. Each fades wherever it pushes a guarded state down.
@@ -61,79 +61,109 @@ class Guardian {
     for (Exprs* group : guarded_.groups()) *group = graph_.substitute(*group, meanings_);
   }
 
-  /// A term, parameter or constant, such as maintenance, fades too if it is the rate of one flux: every
-  /// balance that has it is linear in it, with the same variables beside it. The most widely shared goes
-  /// first, and of those the outermost.
+  /// A term, parameter or constant, such as maintenance, fades too if it is the rate of one flux. The most
+  /// widely shared goes first, and of those the outermost.
   bool fade_a_known_rate() {
-    const Expr symbol = graph_.variable(next_variable_);
     Expr best = kNone;
-    long most = 0;
+    int most = 0;
     for (const auto& [state, remainder] : remainders_) {
       for (const Expr part : graph_.parts({remainder})) {
-        const int variable = graph_[part].variable;
-        if (graph_[part].op != Op::named && (variable < layout_.parameters || variable >= layout_.one))
-          continue;
-
-        if (!may_consume(remainder, part, symbol, state)) continue;
-        const long sharing = balances_sharing_one_flux(part, symbol, is_strict(state));
-        if (sharing > 0 && sharing >= most) most = sharing, best = part;
+        const bool named = graph_[part].op == Op::named && !graph_.is_named_number(part);
+        if (!(named || is_parameter(part)) || !may_fall(push_of(part, remainder), state)) continue;
+        const std::vector<int> sharing = balances_with(part);
+        if (is_one_flux(part, sharing) && length(sharing) >= most) most = length(sharing), best = part;
       }
     }
     if (best == kNone) return false;
 
     std::vector<int> states;
-    for (auto& [state, remainder] : remainders_) {
-      remainder = graph_.substitute({remainder}, {{best, symbol}})[0];
-      states.push_back(state);
-    }
-    Remainders pushes = take_out(symbol, states);
-    for (auto& [state, push] : pushes) push = graph_.substitute({push}, {{symbol, best}})[0];
-    const std::map<Expr, Expr> fading = {{best, faded(best, pushes)}};
+    for (const auto& entry : remainders_) states.push_back(entry.first);
+    const std::map<Expr, Expr> fading = {{best, take_out_and_fade(best, states)}};
     for (Exprs* group : guarded_.groups())
       if (group != &guarded_.network_inputs) *group = graph_.substitute(*group, fading);
     return true;
   }
 
-  /// Whether the factor's share of a remainder can be negative when the state is 0. A dilution rate's cannot.
-  bool may_consume(Expr remainder, Expr factor, Expr symbol, int state) {
-    const Expr coefficient =
-        graph_.derivatives(graph_.substitute({remainder}, {{factor, symbol}}), next_variable_)[0];
-    const Expr push = at_zero(graph_.multiply(factor, coefficient), state);
-    // Without a minus sign, flows, volumes and concentrations only give products that are not negative.
-    return std::ranges::any_of(graph_.parts({push}), [&](Expr part) {
-      const Node node = graph_[part];
-      const bool parameter = node.variable >= layout_.parameters && node.variable < layout_.one;
-      return node.op == Op::subtract || node.scale < 0 || node.offset < 0 || (parameter && is_strict(state));
-    });
-  }
+  /// A bare number counts as such a rate where several balances have it, as in -(q + 0.2) * X and
+  /// (q + 0.2) * X. Equal numbers may also meet by chance, so a state's own decay is no part of the flux.
+  bool fade_a_number() {
+    for (const auto& [state, remainder] : remainders_) {
+      for (const Expr part : graph_.parts({remainder})) {
+        if (!graph_.is_named_number(part) || !may_fall(push_of(part, remainder), state)) continue;
+        std::vector<int> sharing = balances_with(part);
+        std::erase_if(sharing, [&](int other) {
+          const Expr push = push_of(part, written_[other]);
+          return vanishes(push, other) || graph_.uses({push}, layout_.rates(), INT_MAX);
+        });
+        if (sharing.size() < 2 || !std::ranges::count(sharing, state) || !is_one_flux(part, sharing))
+          continue;
 
-  /// 0 if the factor is not the rate of one flux. Unless `strict`, balances without the network must stay as
-  /// written.
-  long balances_sharing_one_flux(Expr factor, Expr symbol, bool strict) {
-    std::set<std::vector<int>> companions;
-    long count = 0;
-    const Exprs coefficients =
-        graph_.derivatives(graph_.substitute(written_, {{factor, symbol}}), next_variable_);
-    for (int state = 0; state < length(coefficients); ++state) {
-      if (graph_.equals(coefficients[state], 0)) continue;
-      if (!strict && !uses_network(state)) return 0;
-      std::vector<int> variables = graph_.variables({coefficients[state]});
-      if (std::ranges::binary_search(variables, next_variable_)) return 0;
-      std::erase_if(variables, [&](int variable) { return variable >= layout_.parameters; });
-      companions.insert(variables);
-      ++count;
+        std::vector<int> states = sharing;
+        std::erase_if(states, [&](int other) { return !remainders_.contains(other); });
+        const std::map<Expr, Expr> fading = {{part, take_out_and_fade(part, states)}};
+        for (const int other : sharing)
+          guarded_.balances[other] = graph_.substitute({guarded_.balances[other]}, fading)[0];
+        return true;
+      }
     }
-    return companions.size() == 1 ? count : 0;
+    return false;
   }
 
-  /// Consumption that has no name can only fade in its own balance.
+  /// Consumption that is no flux of several balances fades in its own.
   void fade_remainders() {
     for (const auto& [state, rest] : remainders_) {
-      if (!is_strict(state) || vanishes(rest, state)) continue;
+      if (is_declared(state) ? vanishes(rest, state) : !may_fall(rest, state)) continue;
       Expr& balance = guarded_.balances[state];
       const Expr others = balance == rest ? graph_.constant(0) : graph_.subtract(balance, rest);
       balance = graph_.add(others, faded(rest, {{state, rest}}));
     }
+  }
+
+  bool is_parameter(Expr expr) const {
+    return graph_[expr].variable >= layout_.parameters && graph_[expr].variable < layout_.one;
+  }
+
+  Expr coefficient_of(Expr factor, Expr sum) {
+    const Expr symbol = graph_.variable(next_variable_);
+    return graph_.derivatives(graph_.substitute({sum}, {{factor, symbol}}), next_variable_)[0];
+  }
+  Expr push_of(Expr factor, Expr sum) { return graph_.multiply(factor, coefficient_of(factor, sum)); }
+
+  /// Whether a push can be negative when the state is 0. Without a minus sign or a parameter, flows, volumes
+  /// and concentrations only give products that are not.
+  bool may_fall(Expr push, int state) {
+    return std::ranges::any_of(graph_.parts({at_zero(push, state)}), [&](Expr part) {
+      const Node node = graph_[part];
+      return node.op == Op::subtract || node.scale < 0 || node.offset < 0 || is_parameter(part);
+    });
+  }
+
+  std::vector<int> balances_with(Expr factor) {
+    std::vector<int> states;
+    for (int state = 0; state < length(written_); ++state)
+      if (std::ranges::binary_search(graph_.parts({written_[state]}), factor)) states.push_back(state);
+    return states;
+  }
+
+  /// Whether these balances are linear in the factor, with the same variables beside it.
+  bool is_one_flux(Expr factor, const std::vector<int>& states) {
+    std::set<std::vector<int>> companions;
+    for (const int state : states) {
+      std::vector<int> variables = graph_.variables({coefficient_of(factor, written_[state])});
+      if (std::ranges::binary_search(variables, next_variable_)) return false;
+      std::erase_if(variables, [&](int variable) { return variable >= layout_.parameters; });
+      companions.insert(variables);
+    }
+    return companions.size() == 1;
+  }
+
+  Expr take_out_and_fade(Expr factor, const std::vector<int>& states) {
+    const Expr symbol = graph_.variable(next_variable_);
+    for (const int state : states)
+      remainders_[state] = graph_.substitute({remainders_[state]}, {{factor, symbol}})[0];
+    Remainders pushes = take_out(symbol, states);
+    for (auto& [state, push] : pushes) push = graph_.substitute({push}, {{symbol, factor}})[0];
+    return faded(factor, pushes);
   }
 
   /// Removes a variable from these remainders, and returns its pushes that do not vanish with their state
@@ -151,10 +181,33 @@ class Guardian {
   }
 
   Expr faded(Expr rate, const Remainders& pushes) {
-    for (const auto& [state, push] : pushes)
-      rate = graph_.multiply(
-          rate, graph_.make({Op::fade, {graph_.variable(state), push, kNone}, 1 / scales_[state].fade}));
+    for (const auto& [state, push] : pushes) {
+      const StateScale& scale = scales_[state];
+      const double lowest = scale.guard == Guard::guessed ? kClearlyNegative * scale.size : -kInfinity;
+      rate = graph_.multiply(rate,
+                             graph_.make({Op::fade, {level_of(state), push, kNone}, 1 / scale.fade, lowest}));
+      held_.insert(state);
+    }
     return rate;
+  }
+
+  /// The state as fading sees it: full while its balance subtracts it from something negative. No feed has a
+  /// negative concentration, so the state is then a temperature, a position or the like.
+  Expr level_of(int state) {
+    const Expr own = graph_.variable(state);
+    Expr level = own;
+    if (is_declared(state)) return level;
+    Exprs roots = written_inputs_;
+    roots.push_back(written_[state]);
+    for (const Expr part : graph_.parts(roots)) {
+      const auto [a, b, unused] = graph_[part].operands;
+      if (graph_[part].op != Op::subtract || (a != own && b != own)) continue;
+      const Expr other = graph_.without_names({a == own ? b : a})[0];
+      if (graph_.uses({other}, layout_.rates(), INT_MAX) || graph_.uses({other}, state, state + 1)) continue;
+      const Expr negative = graph_.apply(Op::less, other, graph_.constant(-10 * scales_[state].fade));
+      level = graph_.apply(Op::where, negative, graph_.constant(scales_[state].size), level);
+    }
+    return level;
   }
 
   Expr at_zero(Expr expr, int state) {
@@ -226,7 +279,8 @@ class Guardian {
   const Layout& layout_;
   const std::vector<StateScale>& scales_;
   Expressions guarded_;
-  const Exprs written_ = guarded_.balances;
+  const Exprs written_ = guarded_.balances, written_inputs_ = guarded_.network_inputs;
+  std::set<int> held_;
   Remainders remainders_;
   int next_variable_;
   std::map<Expr, Expr> placeholders_, meanings_;
@@ -235,8 +289,8 @@ class Guardian {
 
 }  // namespace
 
-Expressions guard_states(Graph& graph, const Layout& layout, Expressions named,
-                         const std::vector<StateScale>& scales) {
+Guarded guard_states(Graph& graph, const Layout& layout, Expressions named,
+                     const std::vector<StateScale>& scales) {
   return Guardian(graph, layout, std::move(named), scales).guard();
 }
 

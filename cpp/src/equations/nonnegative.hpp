@@ -5,17 +5,27 @@
 // the rate. Whatever the equations conserve for any rates, they still conserve.
 #pragma once
 
+#include <set>
 #include <vector>
 
 #include "equations/equations.hpp"
 
 namespace hybridfit {
 
+/// Why a state is held at 0. Unless it is declared, only a balance with the network in it is guarded, and not
+/// while the state is compared with something negative, as a temperature is in `Tj - T`.
 enum class Guard {
   none,
-  network,  ///< the network's rates fade
-  strict,   ///< any consumption fades
+  guessed,   ///< its samples stay clear above 0; a value far below 0 shows the guess to be wrong
+  observed,  ///< its samples come down to 0 and no further
+  declared,  ///< the study says so
 };
+
+/// Blank-corrected assays scatter a little below 0. A value below this share of its size shows a signed
+/// state.
+inline constexpr double kClearlyNegative = -0.04;
+/// A sample below this share of its state's size shows that the state runs out.
+inline constexpr double kRunOut = 0.005;
 
 /// What the data says about one state.
 struct StateScale {
@@ -26,8 +36,13 @@ struct StateScale {
   Guard guard = Guard::none;
 };
 
+struct Guarded {
+  Expressions expressions;
+  std::set<int> held;  ///< the states whose consumption fades
+};
+
 /// The expressions with fading consumption. Terms that vanish with the state anyway are left as written.
-Expressions guard_states(Graph& graph, const Layout& layout, Expressions named,
-                         const std::vector<StateScale>& scales);
+Guarded guard_states(Graph& graph, const Layout& layout, Expressions named,
+                     const std::vector<StateScale>& scales);
 
 }  // namespace hybridfit

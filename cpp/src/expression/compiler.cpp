@@ -3,6 +3,8 @@
 #include <utility>
 
 #include "expression/parser.hpp"
+#include "hybridfit/errors.hpp"
+#include "support/messages.hpp"
 
 namespace hybridfit {
 
@@ -77,6 +79,20 @@ Formula Formula::of_x(const std::string& source, const std::string& place) {
   const Expr value = parse_function(graph, source, place, graph.variable(0));
   const Expr slope = graph.derivatives({value}, 0)[0];
   return Formula(graph, {value, slope}, 1);
+}
+
+Formula Formula::of_plugin(const std::string& source, const char* kind, const std::string& name) {
+  try {
+    return of_x(source, text("The ", kind, " '", name, "'"));
+  } catch (const StudyError& error) {
+    throw PluginError(error.what());
+  }
+}
+
+double Formula::operator()(double x) {
+  frame_[0].setConstant(x);
+  run(tape_, frame_.data());
+  return frame_[results_[0]][0];
 }
 
 std::vector<double> Formula::operator()(const std::vector<double>& variables) {

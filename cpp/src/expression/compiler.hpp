@@ -40,7 +40,12 @@ class Formula {
   /// A function of `x`, which gives its value and its slope.
   static Formula of_x(const std::string& source, const std::string& place);
 
+  /// The same from a plugin, so that a mistake in it is a PluginError.
+  static Formula of_plugin(const std::string& source, const char* kind, const std::string& name);
+
   std::vector<double> operator()(const std::vector<double>& variables);
+  /// The first root of a single variable.
+  double operator()(double x);
 
  private:
   Tape tape_;

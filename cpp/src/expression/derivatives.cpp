@@ -52,7 +52,7 @@ Expr Graph::slope(Expr y, const Exprs& slopes) {
     case Op::min: return where(apply(Op::less, b, a), db, da);
     case Op::max: return where(apply(Op::less, a, b), db, da);
     case Op::where: return where(a, db, slopes[c]);
-    case Op::fade: return multiply(make({Op::fade_slope, node.operands, node.scale}), da);
+    case Op::fade: return multiply(make({Op::fade_slope, node.operands, node.scale, node.offset}), da);
     default: return zero;  // comparisons; slopes themselves are never differentiated
   }
 }

@@ -27,6 +27,11 @@ struct Node {
 class Graph {
  public:
   Expr constant(double value);
+  /// A constant that is not folded until `without_names`. Equal numbers are one node.
+  Expr named_number(double value) { return make({Op::named, {constant(value), kNone, kNone}, 0, kUnnamed}); }
+  bool is_named_number(Expr expr) const {
+    return nodes_[expr].op == Op::named && nodes_[expr].offset == kUnnamed;
+  }
   Expr variable(int index);
   Expr affine(Expr a, double scale, double offset = 0);
   Expr apply(Op op, Expr a, Expr b = kNone, Expr c = kNone);
@@ -70,6 +75,8 @@ class Graph {
   Exprs derivatives(const Exprs& roots, int variable);
 
  private:
+  static constexpr double kUnnamed = -1;
+
   Expr simplified(const Node& node);
   Expr integer_power(Expr base, int exponent);
   Expr slope(Expr expr, const Exprs& slopes);

@@ -4,6 +4,7 @@
 #include <charconv>
 #include <numbers>
 #include <string_view>
+#include <utility>
 
 #include "hybridfit/errors.hpp"
 #include "hybridfit/limits.hpp"
@@ -27,8 +28,8 @@ bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z')
 /// Recursive descent, with Python's precedence.
 class Parser {
  public:
-  Parser(Graph& graph, std::string_view source, const Resolver& resolve)
-      : graph_(graph), rest_(source), resolve_(resolve) {}
+  Parser(Graph& graph, std::string_view source, const Resolver& resolve, Literals literals)
+      : graph_(graph), rest_(source), resolve_(resolve), literals_(literals) {}
 
   Expr whole() {
     const Expr value = sum();
@@ -50,7 +51,12 @@ class Parser {
     for (Expr value = signed_power();;) {
       const bool times = take("*");
       if (!times && !take("/")) return value;
-      value = graph_.apply(times ? Op::multiply : Op::divide, value, signed_power());
+      const Expr other = signed_power();
+      if (!times && graph_.is_named_number(other)) {  // so that X / 4 is linear in its number, as 0.25 * X is
+        value = graph_.multiply(value, graph_.named_number(1 / graph_[graph_[other].operands[0]].offset));
+      } else {
+        value = graph_.apply(times ? Op::multiply : Op::divide, value, other);
+      }
     }
   }
 
@@ -64,9 +70,16 @@ class Parser {
       value = signed_power();
     } else {
       value = operand();
-      if (take("**") || take("^")) value = graph_.apply(Op::power, value, signed_power());
+      if (take("**") || take("^")) value = graph_.apply(Op::power, value, exponent());
     }
     --depth_;
+    return value;
+  }
+
+  Expr exponent() {
+    const Literals outer = std::exchange(literals_, Literals::folded);
+    const Expr value = signed_power();
+    literals_ = outer;
     return value;
   }
 
@@ -125,7 +138,7 @@ class Parser {
     const auto [end, error] = std::from_chars(rest_.data(), rest_.data() + rest_.size(), value);
     if (error != std::errc{}) fail("a finite number");
     rest_.remove_prefix(end - rest_.data());
-    return graph_.constant(value);
+    return literals_ == Literals::named && value != 0 ? graph_.named_number(value) : graph_.constant(value);
   }
 
   std::string name(const char* expected) {
@@ -156,15 +169,17 @@ class Parser {
   Graph& graph_;
   std::string_view rest_;
   const Resolver& resolve_;
+  Literals literals_;
   int depth_ = 0;
 };
 
 }  // namespace
 
-Expr parse(Graph& graph, const std::string& source, const std::string& place, const Resolver& resolve) {
+Expr parse(Graph& graph, const std::string& source, const std::string& place, const Resolver& resolve,
+           Literals literals) {
   try {
     check_limit(static_cast<double>(source.size()), limits::expression_length, "characters in an expression");
-    return Parser(graph, source, resolve).whole();
+    return Parser(graph, source, resolve, literals).whole();
   } catch (const StudyError& error) {
     throw StudyError(text(place, " = \"", source.substr(0, 200), "\": ", error.what()));
   } catch (const LimitError& error) {

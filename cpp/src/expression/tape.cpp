@@ -20,8 +20,9 @@ Lanes hyperbolic_tangent(const Lanes& x) {
 Lanes truth(const auto& comparison) { return comparison.select(Lanes::Ones(), Lanes::Zero()); }
 
 /// How far a state has sunk into the range where consumption fades: 0 above it, 1 when it is empty.
-Lanes depth(const Lanes& state, const Lanes& push, double scale) {
-  return (push < Lanes::Zero()).select((1 - state * scale).max(0.0), Lanes::Zero());
+Lanes depth(const Lanes& state, const Lanes& push, const Instruction& step) {
+  return (push.max(step.offset - state) < Lanes::Zero())
+      .select((1 - state * step.scale).max(0.0), Lanes::Zero());
 }
 
 // Kept out of line, so that the common instructions sit close together and spill no registers.
@@ -71,9 +72,9 @@ HYBRIDFIT_KERNEL void run(std::span<const Instruction> tape, Lanes* frame, const
       case Op::less_equal: each([&](int i) { return truth(a(i) <= b(i)); }); break;
       case Op::equal: each([&](int i) { return truth(a(i) == b(i)); }); break;
       case Op::where: each([&](int i) { return choose(a(i), b(i), c(i)); }); break;
-      case Op::fade: *out = 1 - depth(a(0), b(0), step.scale).min(1.0).square(); break;
+      case Op::fade: *out = 1 - depth(a(0), b(0), step).min(1.0).square(); break;
       case Op::fade_slope: {
-        const Lanes sunk = depth(a(0), b(0), step.scale);
+        const Lanes sunk = depth(a(0), b(0), step);
         *out = (sunk <= Lanes::Ones()).select(2 * step.scale * sunk, Lanes::Zero());
         break;
       }

@@ -33,10 +33,10 @@ enum class Op : int {
   less,  // comparisons give 1 or 0
   less_equal,
   equal,
-  where,              // a ? b : c
-  one_minus_square,   // the slope of tanh
-  fade,               // 1, but where b < 0 it falls smoothly to 0 as a * scale falls from 1 to 0
-  fade_slope,         // its slope in a
+  where,             // a ? b : c
+  one_minus_square,  // the slope of tanh
+  fade,        // 1, but where b < 0 it falls smoothly to 0 as a * scale falls from 1 to 0, unless a < offset
+  fade_slope,  // its slope in a
   multiply_add,       // c + a * b; this and the rest are only found in tapes
   multiply_subtract,  // c - a * b
   layer,              // a network layer on `b` slots from `a`, with the weights from index `c`

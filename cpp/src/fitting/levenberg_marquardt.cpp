@@ -13,18 +13,18 @@ constexpr double kLongestLogStep = 1.5;
 
 }  // namespace
 
-LevenbergMarquardt::LevenbergMarquardt(Objective& objective, WeightDecay decay, bool exact, Random& random)
-    : objective_(objective),
-      decay_(std::move(decay)),
+LevenbergMarquardt::LevenbergMarquardt(Objective& objective, bool exact, Random& random)
+    : precisions(objective.unknowns().precisions()),
+      objective_(objective),
       sums_(NormalEquations::make(objective.unknowns(), exact)),
       random_(random),
-      precision_(exact ? 1e-15 : 1e-7) {
+      rounding_(exact ? 1e-15 : 1e-7) {
   const Unknowns& unknowns = objective.unknowns();
   lower_.setConstant(unknowns.size(), -kInfinity);
   upper_.setConstant(unknowns.size(), kInfinity);
-  for (int i = unknowns.weights; i < unknowns.size(); ++i) {
-    lower_[i] = unknowns.transform(i).unknown(unknowns.transform(i).min);
-    upper_[i] = unknowns.transform(i).unknown(unknowns.transform(i).max);
+  for (int i = unknowns.weights(); i < unknowns.size(); ++i) {
+    std::tie(lower_[i], upper_[i]) = unknowns.bounds(unknowns.block_at(i));
+    if (unknowns.blocks()[unknowns.block_at(i)].transform.logarithmic) logarithms_.push_back(i);
   }
 }
 
@@ -35,23 +35,27 @@ bool LevenbergMarquardt::restart(const Vector& values, double damping) {
 }
 
 bool LevenbergMarquardt::refresh() {
-  costs_ = objective_.evaluate(values_);
-  return evaluated_ = std::isfinite(costs_.train);
+  evaluation_ = objective_.evaluate(values_);
+  return evaluated_ = std::isfinite(evaluation_.cost);
+}
+
+void LevenbergMarquardt::weigh(const NoiseModel& noise) {
+  if (evaluated_ || refresh()) evaluation_.cost = objective_.weigh(noise);
 }
 
 void LevenbergMarquardt::linearise() {
   if (!evaluated_) refresh();
   objective_.linearise(*sums_, random_);
   const double largest = std::max(sums_->curvature_diagonal().maxCoeff(), 1e-30);
-  least_damping_ = precision_ * largest;
+  least_damping_ = rounding_ * largest;
   if (damping_ == 0) damping_ = 0.01 * largest;
 }
 
 bool LevenbergMarquardt::factorise(double damping) {
-  gradient_ = sums_->gradient + decay_.strengths().cwiseProduct(values_);
-  shift_ = decay_.strengths().array() + std::max(damping, least_damping_);
+  gradient_ = sums_->gradient + precisions.cwiseProduct(values_);
+  shift_ = precisions.array() + std::max(damping, least_damping_);
   // An unknown that presses against its bound takes no part in the step.
-  for (int i = objective_.unknowns().weights; i < values_.size(); ++i) {
+  for (int i = objective_.unknowns().weights(); i < values_.size(); ++i) {
     if ((values_[i] > lower_[i] || gradient_[i] < 0) && (values_[i] < upper_[i] || gradient_[i] > 0))
       continue;
     gradient_[i] = 0;
@@ -60,44 +64,37 @@ bool LevenbergMarquardt::factorise(double damping) {
   return sums_->factorise(shift_);
 }
 
-Costs LevenbergMarquardt::try_step(double ceiling) {
-  if (!factorise(damping_)) return {kInfinity, kInfinity};
+Evaluation LevenbergMarquardt::try_step(double ceiling) {
+  if (!factorise(damping_)) return {};
   step_ = gradient_;
   sums_->solve(step_);
-  const Unknowns& unknowns = objective_.unknowns();
-  double longest = kLongestLogStep;
-  for (int i = unknowns.weights; i < unknowns.shared(); ++i)
-    if (unknowns.transform(i).logarithmic) longest = std::max(longest, std::abs(step_[i]));
-  if (!step_.allFinite() || longest > kLongestLogStep) return {kInfinity, kInfinity};
+  const auto overshoots = [&](int i) { return std::abs(step_[i]) > kLongestLogStep; };
+  if (!step_.allFinite() || std::ranges::any_of(logarithms_, overshoots)) return {};
   trial_ = (values_ - step_).cwiseMax(lower_).cwiseMin(upper_);
   evaluated_ = false;
   return objective_.evaluate(trial_, ceiling - penalty(trial_));
 }
 
-Costs LevenbergMarquardt::rehearse() {
+Evaluation LevenbergMarquardt::rehearse() {
   linearise();
-  const Costs costs = try_step(kInfinity);
-  evaluated_ = std::isfinite(costs.train);  // the next rehearsal linearises at the trial, as after an update
-  return costs;
+  const Evaluation tried = try_step(kInfinity);
+  evaluated_ = std::isfinite(tried.cost);  // the next rehearsal linearises at the trial, as after an update
+  return tried;
 }
 
-// The factors of the step serve here too, so a weight that damping holds still counts as undetermined.
-void LevenbergMarquardt::adapt_decay() {
-  const Vector determined = (1 - shift_.array() * sums_->inverse_diagonal().array()).max(0.0);
-  if (determined.allFinite())
-    decay_.update(values_, determined, costs_.train, objective_.counts().train,
-                  objective_.serial_correlation());
+Vector LevenbergMarquardt::determined() {
+  return (1 - shift_.array() * sums_->inverse_diagonal().array()).max(0.0);
 }
 
 bool LevenbergMarquardt::iterate() {
   if (values_.size() == 0) return false;
   linearise();
-  const double total = costs_.train + penalty(values_);
+  const double total = evaluation_.cost + penalty(values_);
   // Nielsen's rule for the damping.
   for (int trial = 1; trial <= kMostTrials; damping_ = std::max(damping_, least_damping_) * (1 << trial++)) {
-    const Costs costs = try_step(total);
-    if (std::isinf(costs.train)) continue;
-    const double gain = total - costs.train - penalty(trial_);
+    const Evaluation tried = try_step(total);
+    if (std::isinf(tried.cost)) continue;
+    const double gain = total - tried.cost - penalty(trial_);
     if (!(gain > 0)) continue;
     const double expected = step_.dot(gradient_ + damping_ * step_);
     const bool stalled = gain < 1e-9 * total;
@@ -105,17 +102,16 @@ bool LevenbergMarquardt::iterate() {
     damping_ *= stalled ? 0.01 : std::max(1.0 / 6, 1 - std::pow(2 * gain / expected - 1, 3));
     damping_ = std::max(damping_, least_damping_);
     values_.swap(trial_);
-    costs_ = costs;
+    evaluation_ = tried;
     evaluated_ = true;
-    if (decay_.adapts()) adapt_decay();
     return true;
   }
   return false;
 }
 
-Vector standard_errors(Objective& objective, const Vector& values, const WeightDecay& decay) {
+Vector standard_errors(Objective& objective, const Vector& values, const Vector& precisions) {
   const Vector unknown = Vector::Constant(values.size(), kMissing);
-  const double cost = objective.evaluate(values).train;
+  const double cost = objective.evaluate(values).cost;
   if (std::isinf(cost)) return unknown;
   const auto sums = NormalEquations::make(objective.unknowns(), true);
   Random unused{};
@@ -124,9 +120,9 @@ Vector standard_errors(Objective& objective, const Vector& values, const WeightD
   // A ridge far below each diagonal keeps the rest defined where some combination is not. What it dominates
   // is NaN.
   const Vector ridge = 1e-12 * sums->curvature_diagonal().array() + 1e-200;
-  if (!sums->factorise(decay.strengths() + ridge)) return unknown;
+  if (!sums->factorise(precisions + ridge)) return unknown;
   const Eigen::ArrayXd inverse = sums->inverse_diagonal();
-  const double freedom = objective.counts().train - (1 - (decay.strengths() + ridge).array() * inverse).sum();
+  const double freedom = objective.samples() - (1 - (precisions + ridge).array() * inverse).sum();
   if (freedom < 0.5) return unknown;
   return (ridge.array() * inverse < 1e-3).select((inverse * cost / freedom).sqrt(), kMissing);
 }

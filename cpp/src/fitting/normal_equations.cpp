@@ -1,190 +1,195 @@
 #include "fitting/normal_equations.hpp"
 
-#include <Eigen/Cholesky>
 #include <algorithm>
 #include <cstring>
 #include <deque>
 
+#include "fitting/arrow_matrix.hpp"
 #include "support/random.hpp"
 
 namespace hybridfit {
 namespace {
 
-template <class Real>
-using Matrix = Eigen::Matrix<Real, Eigen::Dynamic, Eigen::Dynamic>;
+/// A sketch has twice as many rows as unknowns, and at least this many. It must save 30 % to be worth its
+/// noise.
+constexpr double kLeastSketchRows = 600, kLargestSketchShare = 0.7;
+/// Lane vectors of rows that are multiplied out at a time: enough for a fast product, and within the cache.
+constexpr int kBufferedRows = 96;
 
-/// One block's share. Its columns are the shared unknowns, then each fitted start in each lane.
+/// One batch's share. Its columns are the weights, then the blocks; those of groups and runs stay lane by
+/// lane.
 template <class Real>
-class Share final : public RowSink {
+class Share {
  public:
+  using Row = Eigen::Array<Real, kLanes, 1>;
+  using Matrix = typename ArrowMatrix<Real>::Matrix;
+
   explicit Share(const Unknowns& unknowns)
-      : shared_(unknowns.shared()),
-        fitted_(length(unknowns.starts)),
-        columns_(shared_ + fitted_ * kLanes),
-        curvature(columns_, columns_) {}
+      : weights_(unknowns.weights()),
+        shared_(unknowns.shared()),
+        columns_(weights_ + length(unknowns.blocks())),
+        curvature(shared_, shared_) {}
 
   /// With `fold`, all rows are added up in `slots` lane vectors; otherwise that many are multiplied out at a
-  /// time. Only the first `lanes` hold training runs.
-  void begin(int slots, int lanes, bool fold, std::uint64_t seed) {
+  /// time.
+  void begin(const WeightedBatch& batch, int slots, bool fold, std::uint64_t seed) {
+    batch_ = &batch;
     slots_ = slots;
-    lanes_ = lanes;
     fold_ = fold;
     used_ = 0;
     random_ = {seed};
     buffer_.assign(static_cast<std::size_t>(slots) * columns_, Row::Zero());
-    gradient.assign(shared_ + fitted_, Lanes::Zero());
+    gradient.assign(columns_, Lanes::Zero());
+    local.assign(static_cast<std::size_t>(columns_ - shared_) * columns_, Row::Zero());
     curvature.template triangularView<Eigen::Lower>().setZero();
   }
 
-  HYBRIDFIT_KERNEL void add(const JacobianRows& rows) override {
+  HYBRIDFIT_KERNEL void add(const JacobianRows& rows) {
     if (!fold_ && used_ + length(rows.sources) > slots_) {
       multiply_out();
       std::ranges::fill(buffer_, Row::Zero());
     }
     live_.clear();
     for (int r = 0; r < length(rows.sources); ++r) {
-      if (!any(rows.weights[r])) continue;
+      const Lanes& weight = batch_->weights[rows.first + r];
+      if (!any(weight)) continue;
       Lanes signs = Lanes::Ones();
       for (std::uint64_t l = 0, bits = fold_ ? random_.bits() : 0; l < kLanes; ++l)
         signs[l] -= 2 * ((bits >> l) & 1);
-      live_.push_back({rows.weights[r] * signs,
-                       choose(rows.weights[r], rows.residuals[r] * signs, Lanes::Zero()), rows.sources[r],
-                       used_++ % slots_});
+      live_.push_back(
+          {weight * signs, batch_->residuals[rows.first + r] * signs, rows.sources[r], used_++ % slots_});
     }
-    for (int c = 0; c < shared_ + fitted_; ++c) {
-      const Lanes* slopes = rows.slopes + c * rows.stride;
+    const auto add_column = [&](int c, const Lanes* slopes, const auto& chain) {
       Lanes sum = gradient[c];
       for (const Live& row : live_) {
-        const Lanes entry = choose(row.weight, slopes[row.source] * row.weight, Lanes::Zero());
+        const Lanes entry = choose(row.weight, chain(slopes[row.source] * row.weight), Lanes::Zero());
         sum += entry * row.residual;
-        if (c < shared_) {
-          buffer_[c * slots_ + row.slot] += entry.cast<Real>();
-        } else {
-          for (int l = 0; l < kLanes; ++l)
-            buffer_[column(c - shared_, l) * slots_ + row.slot][l] += static_cast<Real>(entry[l]);
-        }
+        buffer_[c * slots_ + row.slot] += entry.cast<Real>();
       }
       gradient[c] = sum;
-    }
+    };
+    for (int c = 0; c < weights_; ++c)
+      add_column(c, rows.slopes + c * rows.stride, [](const Lanes& x) { return x; });
+    for (int b = 0; b < columns_ - weights_; ++b)
+      add_column(weights_ + b, rows.slopes + batch_->batch->columns().of_blocks[b] * rows.stride,
+                 [&](const Lanes& x) -> Lanes { return x * batch_->numbers.slopes[b]; });
   }
 
   [[gnu::noinline]] void multiply_out() {
-    Eigen::Map<Matrix<Real>> rows(buffer_.data()->data(), slots_ * kLanes, columns_);
-    const int filled = std::min(used_, slots_);
-    // Close the gaps of the idle lanes. Each copy's tail is overwritten by the next.
-    for (int c = 0; c < columns_ && lanes_ < kLanes; ++c)
-      for (int slot = 1; slot < filled; ++slot)
-        std::memmove(&rows(slot * lanes_, c), &rows(slot * kLanes, c), sizeof(Row));
-    if (filled > 0)
-      curvature.template selfadjointView<Eigen::Lower>().rankUpdate(
-          rows.topRows(filled * lanes_).transpose());
+    const int filled = std::min(used_, slots_), lanes = batch_->training_lanes;
     used_ = 0;
+    multiply_local(filled);
+    if (filled == 0 || shared_ == 0) return;
+    Eigen::Map<Matrix> rows(buffer_.data()->data(), slots_ * kLanes, shared_);
+    // Close the gaps of the idle lanes. Each copy's tail is overwritten by the next.
+    for (int c = 0; c < shared_ && lanes < kLanes; ++c)
+      for (int slot = 1; slot < filled; ++slot)
+        std::memmove(&rows(slot * lanes, c), &rows(slot * kLanes, c), sizeof(Row));
+    curvature.template selfadjointView<Eigen::Lower>().rankUpdate(rows.topRows(filled * lanes).transpose());
   }
 
-  int column(int start, int lane) const { return shared_ + lane * fitted_ + start; }
-
  private:
-  using Row = Eigen::Array<Real, kLanes, 1>;
+  /// Each local column times every column, in tiles that stay in the registers.
+  HYBRIDFIT_KERNEL void multiply_local(int filled) {
+    constexpr int kWide = sizeof(Real) == 4 ? 3 : 1, kHigh = 4;
+    for (int j = shared_; j < columns_; j += kWide) {
+      for (int c = 0; c < columns_; c += kHigh) {
+        const auto column = [&](int index) { return &buffer_[std::min(index, columns_ - 1) * slots_]; };
+        const Row *left[kWide], *right[kHigh];
+        Row sums[kWide][kHigh];
+        for (int a = 0; a < kWide; ++a) left[a] = column(j + a);
+        for (int b = 0; b < kHigh; ++b) right[b] = column(c + b);
+        for (auto& of_column : sums)
+          for (Row& sum : of_column) sum.setZero();
+        for (int slot = 0; slot < filled; ++slot)
+          for (int b = 0; b < kHigh; ++b)
+            for (int a = 0; a < kWide; ++a) sums[a][b] += left[a][slot] * right[b][slot];
+        for (int a = 0; a < kWide; ++a)
+          for (int b = 0; b < kHigh; ++b)
+            if (j + a < columns_ && c + b < columns_)
+              local[(j + a - shared_) * columns_ + c + b] += sums[a][b];
+      }
+    }
+  }
+
   struct Live {
     Lanes weight, residual;
     int source, slot;
   };
 
-  int shared_, fitted_, columns_;
-  int slots_ = 0, lanes_ = 0, used_ = 0;
+  int weights_, shared_, columns_;
+  const WeightedBatch* batch_ = nullptr;
+  int slots_ = 0, used_ = 0;
   bool fold_ = false;
   Random random_{};
   std::vector<Row> buffer_;
   std::vector<Live> live_;
 
  public:
-  Matrix<Real> curvature;
+  Matrix curvature;        ///< of the shared columns, over all lanes
+  std::vector<Row> local;  ///< by local column, then by column
   LaneBuffer gradient;
 };
 
 template <class Real>
 class Sums final : public NormalEquations {
  public:
-  Sums(const Unknowns& unknowns, bool exact)
-      : unknowns_(unknowns),
-        exact_(exact),
-        curvature_(unknowns.size(), unknowns.size()),
-        factor_(curvature_.rows(), curvature_.cols()) {}
+  Sums(const Unknowns& unknowns, bool exact) : unknowns_(unknowns), exact_(exact), curvature_(unknowns) {}
 
   void reset(int seats, long rows) override {
     while (length(shares_) < seats) shares_.emplace_back(unknowns_);
     gradient.setZero(unknowns_.size());
-    curvature_.template triangularView<Eigen::Lower>().setZero();
-    const double wanted = std::max(2.0 * unknowns_.size(), 600.0) / kLanes;
-    kept_share_ =
-        exact_ || unknowns_.runs * length(unknowns_.starts) > 0 ? 1 : wanted / static_cast<double>(rows);
+    curvature_.set_zero();
+    // Eliminating a run's own unknowns would use up the few rows that a sketch leaves to each run.
+    const double wanted = std::max(2.0 * unknowns_.size(), kLeastSketchRows) / kLanes;
+    kept_share_ = exact_ || unknowns_.size() > unknowns_.shared() ? 1 : wanted / static_cast<double>(rows);
   }
 
-  void take(int seat, Block& block, const Point& point, Workspace& workspace, std::uint64_t seed) override {
-    const bool fold = kept_share_ < 0.7;
+  void take(int seat, WeightedBatch& part, Workspace& workspace, std::uint64_t seed) override {
+    const bool fold = kept_share_ < kLargestSketchShare;
+    Batch& batch = *part.batch;
     Share<Real>& share = shares_[seat];
-
-    share.begin(fold ? static_cast<int>(std::ceil(kept_share_ * block.rows()))
-                     : std::min(block.rows(), std::max(96, block.widest_group())),
-                block.training_lanes(), fold, seed);
-    block.linearise(point, workspace, share);
-
+    share.begin(part,
+                fold ? static_cast<int>(std::ceil(kept_share_ * batch.rows()))
+                     : std::min(batch.rows(), std::max(kBufferedRows, batch.widest_group())),
+                fold, seed);
+    batch.differentiate(part.numbers, part.weights.data(), workspace,
+                        [&](const JacobianRows& rows) { share.add(rows); });
     share.multiply_out();
   }
 
-  void collect(int seat, const Block& block) override {
+  void collect(int seat, const WeightedBatch& part) override {
     const Share<Real>& share = shares_[seat];
-    const int shared = unknowns_.shared(), fitted = length(unknowns_.starts);
+    const int shared = unknowns_.shared(), columns = length(share.gradient),
+              in_group = unknowns_.blocks_at(Level::group);
     for (int c = 0; c < shared; ++c) {
       gradient[c] += share.gradient[c].sum();
-      curvature_.col(c).segment(c, shared - c) += share.curvature.col(c).segment(c, shared - c);
+      curvature_.shared().col(c).segment(c, shared - c) += share.curvature.col(c).segment(c, shared - c);
     }
-    for (int l = 0; l < length(block.roles()) && fitted > 0; ++l) {
-      if (block.roles()[l].train < 0) continue;
-      const int own = share.column(0, l), global = shared + block.roles()[l].train * fitted;
-      for (int j = 0; j < fitted; ++j) gradient[global + j] += share.gradient[shared + j][l];
-      curvature_.block(global, 0, fitted, shared) += share.curvature.block(own, 0, fitted, shared);
-      curvature_.block(global, global, fitted, fitted).template triangularView<Eigen::Lower>() =
-          share.curvature.block(own, own, fitted, fitted);
+    for (int l = 0; l < part.training_lanes; ++l) {
+      const int run = part.runs[l];
+      for (int j = 0; j < columns - shared; ++j) {
+        gradient[unknowns_.position(shared + j - unknowns_.weights(), run)] += share.gradient[shared + j][l];
+        Real* column = j < in_group ? &curvature_.of_group(unknowns_.options().groups[run])(0, j)
+                                    : &curvature_.of_run(run)(0, j - in_group);
+        for (int c = 0, rows = j < in_group ? shared + in_group : columns; c < rows; ++c)
+          column[c] += share.local[j * columns + c][l];
+      }
     }
   }
 
-  Vector curvature_diagonal() const override { return curvature_.diagonal().template cast<double>(); }
-
-  bool factorise(const Vector& shift) override {
-    factor_.template triangularView<Eigen::Lower>() = curvature_;
-    factor_.diagonal() += shift.cast<Real>();
-    return Eigen::LLT<Eigen::Ref<Matrix<Real>>>(factor_).info() == Eigen::Success &&
-           factor_.diagonal().allFinite();
-  }
-
-  void solve(Vector& vector) override {
-    column_ = vector.cast<Real>();
-    factor_.template triangularView<Eigen::Lower>().solveInPlace(column_);
-    factor_.template triangularView<Eigen::Lower>().transpose().solveInPlace(column_);
-    vector = column_.template cast<double>();
-  }
-
-  /// The squared lengths of the columns of L^-1. Panel by panel, to skip the zeros above its diagonal.
-  Vector inverse_diagonal() override {
-    const Eigen::Index size = factor_.rows(), panel = std::max<Eigen::Index>(16, size / 64 * 8);
-    Vector diagonal(size);
-    for (Eigen::Index first = 0; first < size; first += panel) {
-      const Eigen::Index rows = size - first, columns = std::min(panel, rows);
-      panel_.setIdentity(rows, columns);
-      factor_.bottomRightCorner(rows, rows).template triangularView<Eigen::Lower>().solveInPlace(panel_);
-      diagonal.segment(first, columns) = panel_.colwise().squaredNorm().template cast<double>();
-    }
-    return diagonal;
-  }
+  Vector curvature_diagonal() const override { return curvature_.diagonal(); }
+  bool factorise(const Vector& shift) override { return curvature_.factorise(shift); }
+  void solve(Vector& vector) override { curvature_.solve(vector); }
+  Vector inverse_diagonal() override { return curvature_.inverse_diagonal(); }
+  double log_determinant() const override { return curvature_.log_determinant(); }
 
  private:
   const Unknowns& unknowns_;
   bool exact_;
   double kept_share_ = 1;
   std::deque<Share<Real>> shares_;
-  Matrix<Real> curvature_, factor_, panel_;
-  Eigen::Matrix<Real, Eigen::Dynamic, 1> column_;
+  ArrowMatrix<Real> curvature_;
 };
 
 }  // namespace

@@ -1,4 +1,4 @@
-// J'J and J'r, gathered block by block without ever holding J.
+// J'J and J'r, gathered batch by batch without ever holding J.
 //
 // The gradient J'r decides where a fit ends, so it is exact and in float64. The curvature J'J only steers the
 // steps. For a network it is kept in float32, and where rows far outnumber the unknowns they are first added
@@ -8,9 +8,19 @@
 #include <cstdint>
 #include <memory>
 
-#include "fitting/block.hpp"
+#include "simulation/batch.hpp"
 
 namespace hybridfit {
+
+/// A batch with what turns its rows into those of a least-squares problem.
+struct WeightedBatch {
+  std::unique_ptr<Batch> batch;
+  std::vector<int> runs;
+  int training_lanes = 0;  ///< they come first
+  DecodedNumbers numbers{};
+  LaneBuffer weights{};    ///< 1 / sigma of each row; 0 where a lane has no such row
+  LaneBuffer residuals{};  ///< times the weights
+};
 
 class NormalEquations {
  public:
@@ -20,18 +30,19 @@ class NormalEquations {
 
   /// Starts a new sum, to which up to `seats` threads contribute at a time. `rows` counts lane vectors.
   virtual void reset(int seats, long rows) = 0;
-  /// Takes in a block's rows. Different seats may work at the same time.
-  virtual void take(int seat, Block& block, const Point& point, Workspace& workspace, std::uint64_t seed) = 0;
-  /// Adds what a seat took in to the sum. Doing so in the order of the blocks makes it the same on any number
-  /// of threads.
-  virtual void collect(int seat, const Block& block) = 0;
+  /// Takes in a batch's rows. Different seats may work at the same time.
+  virtual void take(int seat, WeightedBatch& batch, Workspace& workspace, std::uint64_t seed) = 0;
+  /// Adds what a seat took in to the sum. Doing so in the order of the batches makes it the same on any
+  /// number of threads.
+  virtual void collect(int seat, const WeightedBatch& batch) = 0;
 
   virtual Vector curvature_diagonal() const = 0;
   /// Factorises J'J + diag(shift). False if that is not positive definite.
   virtual bool factorise(const Vector& shift) = 0;
+  /// These three work with the factorised matrix.
   virtual void solve(Vector& vector) = 0;
-  /// Of the inverse of the factorised matrix.
   virtual Vector inverse_diagonal() = 0;
+  virtual double log_determinant() const = 0;
 
   Vector gradient;
 };

@@ -1,139 +1,216 @@
 #include "fitting/objective.hpp"
 
 #include <algorithm>
-#include <map>
+#include <cmath>
+#include <utility>
+
+#include "simulation/trajectory_batch.hpp"
+#include "support/statistics.hpp"
 
 namespace hybridfit {
 namespace {
 
-/// Past this, the blocks simulate again rather than keep their traces, which would not stay in any cache.
+/// Past this, the batches simulate again rather than keep their traces, which would not stay in any cache.
 constexpr std::size_t kTraceBytes = 24 << 20;
 
-/// Blocks with less work than this, in lane vectors of the Jacobian, are not worth waking a thread for.
+/// Batches with less work than this, in lane vectors of the Jacobian, are not worth waking a thread for.
 constexpr long kWorthSharing = 10'000;
+
+/// A first sample is left out of the errors even where it has a residual, so that they compare between
+/// models.
+double share_in_errors(const Observation& each) { return each.initial_state < 0 ? each.share : 0; }
 
 }  // namespace
 
-template <class Size, class MakeBlock>
-void Objective::make_blocks(const Split& split, const Size& size, const MakeBlock& make_block) {
-  std::map<int, Role> roles;
-  for (int k = 0; k < length(split.train); ++k) roles[split.train[k]].train = k;
-  for (const int run : split.valid) roles[run].valid = true;
-  std::vector<std::pair<int, Role>> order;
-  for (auto [run, role] : roles) {
-    const int twins = role.train >= 0 ? split.twins : 0;
-    role.share = 1.0 / (1 + twins);
-    order.emplace_back(run, role);
-    for (int twin = 1; twin <= twins; ++twin)
-      order.emplace_back(run, Role{role.train, false, role.share, twin});
-  }
-  std::ranges::stable_sort(
-      order, {}, [&](const auto& entry) { return std::pair(entry.second.train < 0, -size(entry.first)); });
+template <class Size, class Fill>
+void Objective::make_batches(const Split& split, const Size& size, const Fill& fill) {
+  const auto trains = [&](int run) { return std::ranges::binary_search(split.train, run); };
+  std::vector<int> order;
+  std::ranges::set_union(split.train, split.valid, std::back_inserter(order));
+  std::ranges::stable_sort(order, {}, [&](int run) { return std::pair(!trains(run), -size(run)); });
 
-  for (int first = 0; first < length(order); first += kLanes) {
-    std::vector<int> runs;
-    std::vector<Role> their_roles;
-    for (const auto& [run, role] : std::span(order).subspan(first, std::min(kLanes, length(order) - first)))
-      runs.push_back(run), their_roles.push_back(role);
-    const Block& block = *blocks_.emplace_back(make_block(runs, their_roles));
-    counts_.train += block.counts().train;
-    counts_.valid += block.counts().valid;
-    if (block.trains()) ++training_blocks_, training_rows_ += block.rows();
+  for (auto first = order.begin(); first != order.end();) {
+    const auto last = first + std::min<long>(kLanes, order.end() - first);
+    WeightedBatch& part = batches_.emplace_back();
+    part.runs.assign(std::exchange(first, last), last);
+    part.training_lanes = static_cast<int>(std::ranges::count_if(part.runs, trains));
+    fill(part, [&](const Sample& sample, int lane, int row) {
+      const int run = part.runs[lane];
+      observations_.push_back(
+          {sample, run, row, lane, trains(run), std::ranges::binary_search(split.valid, run)});
+    });
+    firsts_.push_back(observations_.size());
+    std::ranges::stable_sort(observations_of(length(batches_) - 1), {}, &Observation::row);
+    if (part.training_lanes > 0) ++training_batches_, training_rows_ += part.batch->rows();
   }
-  block_costs_.resize(blocks_.size());
+  for (const Observation& each : observations_) {
+    samples_ += each.trains * each.share;
+    counts_.train += each.trains * share_in_errors(each);
+    counts_.valid += each.validates * share_in_errors(each);
+  }
+  sums_.resize(batches_.size());
+  LeastSquares().weigh(observations_);
 }
 
 Objective::Objective(const Dynamics& dynamics, const Unknowns& unknowns, const std::vector<SampledRun>& runs,
-                     const Split& split, const Accuracy& first_accuracy, const Team* team,
-                     const std::vector<double>& sigmas)
-    : accuracy(first_accuracy), dynamics_(dynamics), unknowns_(unknowns), team_(team) {
-  make_blocks(
+                     const Split& split, const Accuracy& accuracy, const Team* team)
+    : dynamics_(dynamics), unknowns_(unknowns), runs_(&runs), accuracy_(accuracy), team_(team) {
+  const std::size_t trace_bytes = accuracy.traced ? kTraceBytes / (split.train.size() / kLanes + 1) : 0;
+  make_batches(
       split, [&](int run) { return length(runs[run].samples.times); },
-      [&](const std::vector<int>& chosen, const std::vector<Role>& roles) {
-        std::vector<const SampledRun*> experiments;
-        for (const int run : chosen) experiments.push_back(&runs[run]);
-        return std::make_unique<TrajectoryBlock>(dynamics, experiments, roles, accuracy, sigmas,
-                                                 kTraceBytes / (split.train.size() / kLanes + 1));
+      [&](WeightedBatch& part, const auto& observe) {
+        part.batch =
+            std::make_unique<TrajectoryBatch>(dynamics, unknowns, views_of(part.runs), accuracy.stepping,
+                                              part.training_lanes > 0 ? trace_bytes : 0);
+        for (int l = 0; l < length(part.runs); ++l)
+          for (const Sample& sample : runs[part.runs[l]].samples.values)
+            if (sample.initial_state < 0 ||
+                unknowns.frees(Quantity::initial_state, sample.initial_state, part.runs[l]))
+              observe(sample, l, sample.time * dynamics.outputs.size() + sample.output);
       });
 }
 
-Objective::Objective(const Dynamics& dynamics, const Unknowns& unknowns, const std::vector<Comparisons>& runs,
+Objective::Objective(const Dynamics& dynamics, const Unknowns& unknowns, const std::vector<RunSlopes>& runs,
                      const Split& split, const Team* team)
     : dynamics_(dynamics), unknowns_(unknowns), team_(team) {
-  make_blocks(
-      split, [&](int run) { return length(runs[run].of_balances) + length(runs[run].of_outputs); },
-      [&](const std::vector<int>& chosen, const std::vector<Role>& roles) {
-        std::vector<const Comparisons*> comparisons;
-        for (const int run : chosen) comparisons.push_back(&runs[run]);
-        return std::make_unique<SlopeBlock>(dynamics, comparisons, roles);
-      });
+  const auto size = [&](int run) {
+    return length(runs[run].points.of_balances) + length(runs[run].points.of_outputs);
+  };
+  make_batches(split, size, [&](WeightedBatch& part, const auto& observe) {
+    std::vector<const RunPoints*> points;
+    for (const int run : part.runs) points.push_back(&runs[run].points);
+    auto batch = std::make_unique<PointBatch>(dynamics, unknowns, points);
+    for (int l = 0; l < length(part.runs); ++l) {
+      for (const Sample& slope : runs[part.runs[l]].of_balances)
+        observe(slope, l, slope.time * dynamics.balances.size() + slope.output);
+      for (const Sample& sample : runs[part.runs[l]].of_outputs)
+        observe(sample, l, batch->first_output_row() + sample.time * dynamics.outputs.size() + sample.output);
+    }
+    part.batch = std::move(batch);
+  });
 }
 
-int Objective::seats(int blocks) {
-  const bool large = static_cast<long>(blocks_[0]->rows()) * unknowns_.shared() > kWorthSharing;
-  const int count = team_ && large ? std::min(blocks, 1 + team_->idle) : 1;
+std::vector<RunView> Objective::views_of(const std::vector<int>& runs) const {
+  std::vector<RunView> views;
+  for (const int index : runs) {
+    const SampledRun& run = (*runs_)[index];
+    views.push_back({&run.schedule, accuracy_.all_rows ? &run.all_rows : &run.corners});
+  }
+  return views;
+}
+
+void Objective::set_accuracy(const Accuracy& accuracy) {
+  accuracy_ = accuracy;
+  for (WeightedBatch& part : batches_)
+    if (auto* runs = dynamic_cast<TrajectoryBatch*>(part.batch.get()))
+      runs->set_steps(views_of(part.runs), accuracy.stepping);
+}
+
+std::span<Observation> Objective::observations_of(int batch) {
+  return std::span(observations_).subspan(firsts_[batch], firsts_[batch + 1] - firsts_[batch]);
+}
+
+int Objective::seats(int batches) {
+  const bool large = static_cast<long>(batches_[0].batch->rows()) * unknowns_.shared() > kWorthSharing;
+  const int count = team_ && large ? std::min(batches, 1 + team_->idle) : 1;
   while (length(workspaces_) < count) workspaces_.emplace_back(dynamics_, team_);
   return count;
 }
 
-Costs Objective::evaluate(const Vector& values, double ceiling) {
+Objective::Sums Objective::evaluate_batch(int batch, double ceiling, Workspace& workspace) {
+  WeightedBatch& part = batches_[batch];
+  unknowns_.decode(values_, part.runs, part.numbers);
+  const std::span<Observation> all = observations_of(batch);
+  auto next = all.begin();
+  Sums sums;
+  part.batch->evaluate(part.numbers, workspace, [&](int rows) {
+    for (const Lanes* values = part.batch->values().data(); next != all.end() && next->row < rows; ++next) {
+      next->predicted = values[next->row][next->lane];
+      const double squared = std::isnan(next->predicted) ? kInfinity : square(next->residual());
+      const double error = next->initial_state < 0 ? squared * next->share / square(next->sigma) : 0;
+      if (next->trains) sums.cost += next->weight * squared, sums.train += error;
+      if (next->validates) sums.valid += error;
+    }
+    return sums.cost <= ceiling && sums.cost < kInfinity;
+  });
+  return sums;
+}
+
+Evaluation Objective::evaluate(const Vector& values, double ceiling) {
   values_ = values;
-  unknowns_.decode(values_, point_);
-  const int blocks = length(blocks_), width = seats(blocks);
-  Costs costs;
-  for (int first = 0; first < blocks; first += width) {
-    const int count = std::min(width, blocks - first);
+  const std::vector<double> typical = unknowns_.typical_initial(values_);
+  const int batches = length(batches_), width = seats(batches);
+  Sums total;
+  for (int first = 0; first < batches; first += width) {
+    const int count = std::min(width, batches - first);
     share_out(count, [&](int seat) {
-      block_costs_[first + seat] =
-          blocks_[first + seat]->evaluate(point_, ceiling - costs.train, workspaces_[seat]);
+      batches_[first + seat].numbers.typical_initial = typical;
+      sums_[first + seat] = evaluate_batch(first + seat, ceiling - total.cost, workspaces_[seat]);
     });
-    for (int b = first; b < first + count; ++b)
-      costs.train += block_costs_[b].train, costs.valid += block_costs_[b].valid;
-    if (costs.train > ceiling || std::isinf(costs.train)) return {kInfinity, kInfinity};
+    for (const Sums& sums : std::span(sums_).subspan(first, count))
+      total.cost += sums.cost, total.train += sums.train, total.valid += sums.valid;
+    if (!(total.cost <= ceiling && total.cost < kInfinity)) return {};
   }
-  return costs;
+  const double train = std::sqrt(total.train / std::max(counts_.train, 1.0));
+  // Validation runs without a sample can tell nothing, so the training error decides.
+  return {total.cost, train, counts_.valid > 0 ? std::sqrt(total.valid / counts_.valid) : train};
+}
+
+double Objective::weigh(const NoiseModel& noise) {
+  noise.weigh(observations_);
+  double cost = 0;
+  for (const Observation& each : observations_)
+    if (each.trains) cost += each.weight * square(each.residual());
+  return cost;
+}
+
+// Replicates become one row at their weighted mean.
+std::span<WeightedBatch> Objective::training_batches() {
+  for (int b = 0; b < training_batches_; ++b) {
+    WeightedBatch& part = batches_[b];
+    for (LaneBuffer* buffer : {&part.weights, &part.residuals})
+      buffer->assign(part.batch->rows(), Lanes::Zero());
+    for (const Observation& each : observations_of(b)) {
+      if (!each.trains || !each.is_active()) continue;
+      part.weights[each.row][each.lane] += each.weight;
+      part.residuals[each.row][each.lane] += each.weight * each.residual();
+    }
+    for (int row = 0; row < part.batch->rows(); ++row) {
+      part.weights[row] = part.weights[row].sqrt();
+      part.residuals[row] = choose(part.weights[row], part.residuals[row] / part.weights[row], Lanes::Zero());
+    }
+  }
+  return std::span(batches_).first(training_batches_);
 }
 
 void Objective::linearise(NormalEquations& sums, Random& random) {
-  const int width = seats(training_blocks_);
+  const std::span<WeightedBatch> parts = training_batches();
+  const int width = seats(length(parts));
   const std::uint64_t seed = random.bits();
   sums.reset(width, training_rows_);
-  for (int first = 0; first < training_blocks_; first += width) {
-    const int count = std::min(width, training_blocks_ - first);
+  for (int first = 0; first < length(parts); first += width) {
+    const int count = std::min(width, length(parts) - first);
     share_out(count, [&](int seat) {
-      sums.take(seat, *blocks_[first + seat], point_, workspaces_[seat], seed + first + seat);
+      sums.take(seat, parts[first + seat], workspaces_[seat], seed + first + seat);
     });
-    for (int seat = 0; seat < count; ++seat) sums.collect(seat, *blocks_[first + seat]);
+    for (int seat = 0; seat < count; ++seat) sums.collect(seat, parts[first + seat]);
   }
-}
-
-void Objective::linearise(RowSink& sink, const std::function<void(const Block&)>& before_each_block) {
-  for (int b = 0; b < training_blocks_; ++b) {
-    before_each_block(*blocks_[b]);
-    blocks_[b]->linearise(point_, workspaces_[0], sink);
-  }
-}
-
-Costs Objective::errors(const Costs& costs) const {
-  const double train = std::sqrt(costs.train / std::max(counts_.train, 1.0));
-  // Validation runs without a sample can tell nothing, so the training error decides.
-  return {train, counts_.valid > 0 ? std::sqrt(costs.valid / counts_.valid) : train};
 }
 
 double Objective::serial_correlation() const {
   double products = 0, squares = 1e-300;
-  for (int b = 0; b < training_blocks_; ++b) {
-    const auto sums = blocks_[b]->serial_products();
-    products += sums.first, squares += sums.second;
+  std::vector<double> last;
+  for (int b = 0; b < training_batches_; ++b) {
+    last.assign(kLanes * batches_[b].batch->widest_group(), 0);
+    for (std::size_t i = firsts_[b]; i < firsts_[b + 1]; ++i) {
+      const Observation& each = observations_[i];
+      if (!each.trains) continue;
+      const double residual = each.residual() * std::sqrt(each.weight);
+      products += residual * std::exchange(last[each.output * kLanes + each.lane], residual);
+      squares += residual * residual;
+    }
   }
   return products / squares;
-}
-
-Eigen::ArrayXd Objective::residuals() const {
-  std::vector<double> all;
-  for (const auto& block : blocks_)
-    for (const Lanes& row : block->residuals()) all.insert(all.end(), row.begin(), row.end());
-  return Eigen::Map<Eigen::ArrayXd>(all.data(), length(all));
 }
 
 }  // namespace hybridfit

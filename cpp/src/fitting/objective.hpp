@@ -1,4 +1,4 @@
-// The least-squares problem of one boot.
+// A weighted least-squares problem: the differentiable model against the observations of some runs.
 #pragma once
 
 #include <deque>
@@ -6,65 +6,86 @@
 #include <vector>
 
 #include "fitting/normal_equations.hpp"
-#include "fitting/slope_block.hpp"
-#include "fitting/trajectory_block.hpp"
+#include "observation/noise_model.hpp"
+#include "observation/slopes.hpp"
 #include "support/random.hpp"
 
 namespace hybridfit {
 
-/// The runs of a fit, as indices into all runs.
+/// The runs of a fit, as ascending indices into all runs.
 struct Split {
   std::vector<int> train, valid;
-
-  int twins = 0;  ///< copies of each training run with nudged starts, which share its weight
 };
 
+struct Accuracy {
+  Stepping stepping;
+  bool all_rows = true;  ///< or only the corners of the inputs
+  bool traced = true;    ///< false saves work where the Jacobian is seldom asked for
+};
+
+struct Evaluation {
+  double cost = kInfinity;  ///< the weighted squares of the training runs' residuals
+  double train_error = kInfinity, valid_error = kInfinity;  ///< root mean squares, in units of sigma
+};
+
+/// At first, each sample counts by its sigma.
 class Objective {
  public:
-  /// Sensitivity learning. `sigmas` replace those of the samples, for each output that has one above 0.
+  /// Sensitivity learning: the simulated runs against their samples.
   Objective(const Dynamics& dynamics, const Unknowns& unknowns, const std::vector<SampledRun>& runs,
-            const Split& split, const Accuracy& accuracy, const Team* team,
-            const std::vector<double>& sigmas = {});
-  /// Differential learning.
-  Objective(const Dynamics& dynamics, const Unknowns& unknowns, const std::vector<Comparisons>& runs,
+            const Split& split, const Accuracy& accuracy, const Team* team);
+  /// Differential learning: the balances against the slopes of the samples.
+  Objective(const Dynamics& dynamics, const Unknowns& unknowns, const std::vector<RunSlopes>& runs,
             const Split& split, const Team* team);
   Objective(const Objective&) = delete;
 
-  /// Once the training cost is past `ceiling`, both costs may be given as infinity.
-  Costs evaluate(const Vector& values, double ceiling = kInfinity);
-  /// Both work at the point of the last evaluation, whose training cost must be finite.
+  /// Once the cost is past `ceiling`, all may be given as infinity. So it is where a training run diverges.
+  Evaluation evaluate(const Vector& values, double ceiling = kInfinity);
+  /// These work at the point of the last evaluation, whose cost must be finite.
   void linearise(NormalEquations& sums, Random& random);
-  void linearise(RowSink& sink, const std::function<void(const Block&)>& before_each_block);
+  /// Gives the observations new weights, and returns the cost with those.
+  double weigh(const NoiseModel& noise);
+  /// Of each training residual with the one before it in its run and output.
+  double serial_correlation() const;
 
   const Unknowns& unknowns() const { return unknowns_; }
-  const Costs& counts() const { return counts_; }
-  /// Root mean squares.
-  Costs errors(const Costs& costs) const;
-  /// Of neighbouring training residuals, at the last evaluation.
-  double serial_correlation() const;
-  /// The residuals of the last evaluation, in an order that depends only on the runs.
-  Eigen::ArrayXd residuals() const;
-
-  Accuracy accuracy;  ///< of the simulations from now on
+  const std::vector<Observation>& observations() const { return observations_; }
+  /// The number of training samples.
+  double samples() const { return samples_; }
+  const Accuracy& accuracy() const { return accuracy_; }
+  void set_accuracy(const Accuracy& accuracy);
+  /// With the weights and residuals of their rows brought up to date.
+  std::span<WeightedBatch> training_batches();
 
  private:
-  /// Training runs come first, and runs of similar size share a block, so that few lanes are idle.
-  template <class Size, class MakeBlock>
-  void make_blocks(const Split& split, const Size& size, const MakeBlock& make_block);
-  /// How many blocks to work on at a time.
-  int seats(int blocks);
+  struct Sums {
+    double cost = 0, train = 0, valid = 0;
+  };
+
+  /// Training runs come first, and runs of similar size share a batch, so that few lanes are idle.
+  template <class Size, class Fill>
+  void make_batches(const Split& split, const Size& size, const Fill& fill);
+  std::vector<RunView> views_of(const std::vector<int>& runs) const;
+  std::span<Observation> observations_of(int batch);
+  Sums evaluate_batch(int batch, double ceiling, Workspace& workspace);
+  /// How many batches to work on at a time.
+  int seats(int batches);
 
   const Dynamics& dynamics_;
   const Unknowns& unknowns_;
+  const std::vector<SampledRun>* runs_ = nullptr;
+  Accuracy accuracy_;
   const Team* team_;
-  std::vector<std::unique_ptr<Block>> blocks_;
-  int training_blocks_ = 0;
+  std::vector<WeightedBatch> batches_;
+  std::vector<Observation> observations_;  ///< batch by batch, then row by row
+  std::vector<std::size_t> firsts_ = {0};  ///< of each batch's observations
+  int training_batches_ = 0;
   long training_rows_ = 0;
+  double samples_ = 0;
+  Sums counts_;  ///< of the samples in each error
   std::deque<Workspace> workspaces_;
-  std::vector<Costs> block_costs_;
-  Costs counts_;
+  std::vector<Sums> sums_;
   Vector values_;
-  Point point_;
 };
 
 }  // namespace hybridfit

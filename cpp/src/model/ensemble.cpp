@@ -31,7 +31,7 @@ void check_member(const Member& member, const Equations& equations) {
   require_numbers(member.rate_scales, process.network.outputs.size(), "a member's list of rate scales");
   require_numbers(member.parameters, process.parameters.size(), "a member's list of parameters");
   require(member.parameter_errors.size() == process.parameters.size(), "a member's list of standard errors");
-  require_numbers(member.starts, equations.fitted_states.size(), "a member's list of starting values");
+  require_numbers(member.initial, equations.fitted_states.size(), "a member's list of starting values");
 }
 
 void check_domain(const Domain& domain, std::size_t inputs) {
@@ -63,6 +63,8 @@ void check(const ModelData& data, const Equations& equations) {
   for (const Band& band : data.bands)
     require(positive(band.sigma) && positive(1 + band.noise) && positive(1 + band.factor), "a band");
   check_domain(data.domain, process.network.inputs.size());
+  require(data.domain.ranges.empty() || data.domain.ranges.size() == process.states.size(),
+          "the list of state ranges");
   require_numbers(data.typical_states, process.states.size(), "the list of typical states");
   require_numbers(data.typical_inputs, equations.signals.size(), "the list of typical inputs");
 }

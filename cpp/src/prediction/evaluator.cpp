@@ -1,6 +1,7 @@
 #include "hybridfit/simulator.hpp"
 #include "model/ensemble.hpp"
 #include "prediction/arguments.hpp"
+#include "solver/numbers.hpp"
 #include "solver/stage_matrix.hpp"
 
 namespace hybridfit {
@@ -15,7 +16,8 @@ struct Evaluator::Workspace {
         frame(dynamics.make_frame()),
         matrix(dynamics.balances),
         point(columns.size - columns.network_inputs) {
-    dynamics.set_parameters(model.members()[member].parameters, frame.data());
+    Numbers(ensemble.equations, model.members()[member])
+        .write_coefficients(ensemble.equations.layout, frame.data());
     for (const Lanes& slot : frame) point_frame.push_back(slot[0]);
   }
 
@@ -90,7 +92,7 @@ void Evaluator::fire(std::size_t event, double amount, double time, Results stat
   check_index(event, w.dynamics.events.size(), "event");
   check_size(inputs.size(), w.model.inputs().size(), "inputs");
   if (amount == 0) return;
-  w.point_frame[layout.amount] = amount;
+  w.point_frame[layout.amounts + event] = amount;
   for (int i = 0; i < length(w.model.process().inputs); ++i) w.point_frame[layout.before + i] = inputs[i];
   w.evaluate(w.dynamics.events[event], time, states, inputs);
   w.read(w.dynamics.events[event], 0, length(states), states);
@@ -100,7 +102,7 @@ bool Evaluator::in_domain(double time, Values states, Values inputs) {
   Workspace& w = *workspace_;
   w.evaluate(w.dynamics.table, time, states, inputs);
   w.read(w.dynamics.table, w.columns.network_inputs, w.columns.size, w.point);
-  return w.ensemble.data.domain.contains(w.point);
+  return w.ensemble.data.domain.contains(states, w.point);
 }
 
 }  // namespace hybridfit

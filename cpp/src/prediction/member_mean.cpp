@@ -1,6 +1,7 @@
 #include "prediction/member_mean.hpp"
 
 #include <algorithm>
+#include <atomic>
 
 namespace hybridfit {
 namespace {
@@ -15,27 +16,8 @@ double peak_of(const Table& table, const std::vector<StateScale>& scales) {
   return peak;
 }
 
-}  // namespace
-
-void MemberMean::add(const Table& table) {
-  if (table.diverged_at) {
-    if (members == 0 && table.diverged_at > mean.diverged_at) mean = table;
-  } else if (++members == 1) {
-    mean = table;
-    squares.setZero(table.values.rows(), table.values.cols());
-  } else {
-    squares += (table.values - mean.values).square() * (1 - 1.0 / members);
-    mean.values += (table.values - mean.values) * (1.0 / members);
-  }
-}
-
-double runaway_peak(std::span<double> peaks) {
-  const auto median = peaks.begin() + (length(peaks) - 1) / 2;
-  std::ranges::nth_element(peaks, median);
-  return 5 * std::max(*median, 1.0);
-}
-
-void tabulate_members(const Ensemble& ensemble, const Stepping& stepping, std::span<const Itinerary> runs,
+/// Hands over each member's table of each run, in the order of the members.
+void tabulate_members(const Ensemble& ensemble, const Stepping& stepping, std::span<const RunView> runs,
                       const Team& team, const std::function<void(int, int, const Table&)>& take) {
   const std::vector<Member>& members = ensemble.data.members;
   const auto simulate_member = [&](int m) {
@@ -58,10 +40,63 @@ void tabulate_members(const Ensemble& ensemble, const Stepping& stepping, std::s
     std::vector<Table> of_member = tables[m].empty() ? simulate_member(m) : std::move(tables[m]);
     for (int run = 0; run < length(runs); ++run) {
       if (peaks[run][m] > limits[run] && !of_member[run].diverged_at)
-        of_member[run].diverged_at = runs[run].grid.back().time;
+        of_member[run].diverged_at = runs[run].grid->back().time;
       take(m, run, of_member[run]);
     }
   }
+}
+
+}  // namespace
+
+void MemberMean::add(const Table& table) {
+  if (table.diverged_at) {
+    if (members == 0 && table.diverged_at > mean.diverged_at) mean = table;
+  } else if (++members == 1) {
+    mean = table;
+    squares.setZero(table.values.rows(), table.values.cols());
+  } else {
+    squares += (table.values - mean.values).square() * (1 - 1.0 / members);
+    mean.values += (table.values - mean.values) * (1.0 / members);
+  }
+}
+
+double runaway_peak(std::span<double> peaks) {
+  const auto median = peaks.begin() + (length(peaks) - 1) / 2;
+  std::ranges::nth_element(peaks, median);
+  return 5 * std::max(*median, 1.0);
+}
+
+void predict_runs(const Ensemble& ensemble, const PredictionTask& task,
+                  const std::function<void(int, PredictedRun&&)>& take) {
+  // Runs of similar length share a batch, so that few lanes wait.
+  std::vector<int> order = counting(length(task.runs));
+  std::ranges::stable_sort(order, std::greater(), [&](int run) { return task.runs[run]->times.size(); });
+  std::atomic<long> done = 0;
+
+  const auto predict_batch = [&](long batch, Team& team) {
+    const auto chosen =
+        std::span(order).subspan(batch * kLanes, std::min<long>(kLanes, length(order) - batch * kLanes));
+    std::vector<PredictedRun> predicted(chosen.size());
+    std::vector<Grid> grids(chosen.size());
+    std::vector<RunView> runs;
+    for (int l = 0; l < length(chosen); ++l) {
+      grids[l] = grid_through_all_rows(*task.runs[chosen[l]], task.times(chosen[l]));
+      runs.push_back({task.runs[chosen[l]], &grids[l]});
+      for (const Stop& stop : grids[l])
+        if (stop.report) predicted[l].times.push_back(stop.time);
+    }
+    tabulate_members(ensemble, task.stepping, runs, team, [&](int member, int l, const Table& table) {
+      predicted[l].all.add(table);
+      if (std::ranges::count(ensemble.data.members[member].unseen_runs, runs[l].schedule->name))
+        predicted[l].held_out.add(table);
+    });
+    for (int l = 0; l < length(chosen); ++l) take(chosen[l], std::move(predicted[l]));
+    done += length(chosen);
+  };
+  const long batches = (length(order) + kLanes - 1) / kLanes;
+  parallel_for(batches, batches == 1 && task.threads >= 0 ? 1 : task.threads, predict_batch, [&] {
+    if (task.progress) task.progress(done);
+  });
 }
 
 }  // namespace hybridfit

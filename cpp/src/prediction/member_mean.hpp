@@ -4,7 +4,8 @@
 #include <functional>
 #include <span>
 
-#include "prediction/tabulate.hpp"
+#include "model/ensemble.hpp"
+#include "simulation/tabulate.hpp"
 
 namespace hybridfit {
 
@@ -26,8 +27,22 @@ struct MemberMean {
 /// once its peak is past this. A peak is the largest state, in units of its size. They are reordered.
 double runaway_peak(std::span<double> peaks);
 
-/// Simulates the runs with every member, and hands over each table in the order of the members.
-void tabulate_members(const Ensemble& ensemble, const Stepping& stepping, std::span<const Itinerary> runs,
-                      const Team& team, const std::function<void(int member, int run, const Table&)>& take);
+struct PredictedRun {
+  std::vector<double> times;  ///< of the rows
+  MemberMean all;
+  MemberMean held_out;  ///< of the members that did not train on the run
+};
+
+struct PredictionTask {
+  std::vector<const Schedule*> runs;
+  std::function<std::vector<double>(int run)> times;  ///< ascending; it may be called on any thread
+  Stepping stepping;
+  int threads = 0;
+  Progress progress{};
+};
+
+/// Simulates each run with every member. `take` may be called on any thread, for different runs at once.
+void predict_runs(const Ensemble& ensemble, const PredictionTask& task,
+                  const std::function<void(int run, PredictedRun&&)>& take);
 
 }  // namespace hybridfit

@@ -3,12 +3,11 @@
 #include <algorithm>
 #include <cmath>
 #include <iomanip>
-#include <numeric>
 
-#include "data/samples.hpp"
 #include "hybridfit/errors.hpp"
+#include "simulation/faults.hpp"
+#include "simulation/fixed_steps.hpp"
 #include "support/messages.hpp"
-#include "support/statistics.hpp"
 
 namespace hybridfit {
 namespace {
@@ -44,75 +43,90 @@ class Writer {
     if (data_.domain.exists()) out_.in_domain.resize(empty.size());
   }
 
-  void write(int run, const MemberMean& consensus) {
-    const auto& mean = consensus.mean.values;
+  void write(int run, const MemberMean& predicted) {
+    const auto& mean = predicted.mean.values;
     const auto copy = [&](Column& column, int source) {
       Eigen::Map<Eigen::ArrayXd>(&column.values[first_rows_[run]], mean.rows()) = mean.col(source);
     };
     for (int c = 0; c < length(sources_); ++c) copy(out_.columns[c], sources_[c]);
     for (int i = 0; i < length(out_.network_inputs); ++i)
       copy(out_.network_inputs[i], layout_.network_inputs + i);
-    for (int o = 0; o < length(data_.bands); ++o) write_band(run, o, consensus);
-    if (data_.domain.exists()) write_domain(run, consensus);
+    write_bands(run, predicted);
+    write_domain(run, predicted);
 
     const int members = length(data_.members);
-    if (consensus.members == 0) {
+    if (predicted.members == 0) {
       notes_[run].divergence = text("Run '", schedules_[run].name, "': the simulation diverges at time ",
-                                    *consensus.mean.diverged_at, ", so its later rows are empty.");
-    } else if (consensus.members < members) {
-      notes_[run].divergence = text("Run '", schedules_[run].name, "': ", members - consensus.members,
+                                    *predicted.mean.diverged_at, ", so its later rows are empty.");
+    } else if (predicted.members < members) {
+      notes_[run].divergence = text("Run '", schedules_[run].name, "': ", members - predicted.members,
                                     " of the ", members, " members diverged and are left out.");
     }
   }
 
   void finish() {
-    for (const auto kind : {&Notes::divergence, &Notes::extrapolation}) {
-      constexpr int most = 10;
+    constexpr int most = 10;
+    for (const auto& [kind, rest] : {std::pair{&Notes::divergence, "have members that diverged."},
+                                     {&Notes::extrapolation, "leave the domain: see in_domain."},
+                                     {&Notes::sign, "have a state that turns negative."}}) {
       int count = 0;
       for (const Notes& notes : notes_)
         if (!(notes.*kind).empty() && ++count <= most) out_.warnings.push_back(notes.*kind);
-      if (count > most)
-        out_.warnings.push_back(text(
-            count - most, " more runs ",
-            kind == &Notes::divergence ? "have members that diverged." : "leave the domain: see in_domain."));
+      if (count > most) out_.warnings.push_back(text(count - most, " more runs ", rest));
     }
   }
 
  private:
   struct Notes {
-    std::string divergence, extrapolation;
+    std::string divergence, extrapolation, sign;
   };
 
-  void write_band(int run, int o, const MemberMean& consensus) {
-    const Band& band = data_.bands[o];
-    const Output& output = data_.process.outputs[o];
-    std::optional<Sigma> sigma;
-    if (!output.sigma.empty() && !sigma.emplace(data_.process, output).columns().empty()) sigma.reset();
-    double* low = &out_.columns[sources_.size() + 2 * o].values[first_rows_[run]];
-    double* high = &out_.columns[sources_.size() + 2 * o + 1].values[first_rows_[run]];
-    for (int row = 0; row < consensus.mean.values.rows(); ++row) {
-      const double mean = consensus.mean.values(row, layout_.outputs + o);
-      const double own = sigma ? (*sigma)({mean}) : kMissing;
-      const double half = band.half_width(std::isfinite(own) ? own : band.sigma,
-                                          consensus.variance(row, layout_.outputs + o));
-      low[row] = mean - half;
-      high[row] = mean + half;
+  void write_bands(int run, const MemberMean& predicted) {
+    BandShapes bands(data_.process, data_.bands);
+    for (int o = 0; o < length(data_.bands); ++o) {
+      double* low = &out_.columns[sources_.size() + 2 * o].values[first_rows_[run]];
+      double* high = &out_.columns[sources_.size() + 2 * o + 1].values[first_rows_[run]];
+      for (int row = 0, column = layout_.outputs + o; row < predicted.mean.values.rows(); ++row)
+        std::tie(low[row], high[row]) =
+            bands.around(o, predicted.mean.values(row, column), predicted.variance(row, column));
     }
   }
 
-  void write_domain(int run, const MemberMean& consensus) {
-    const auto& mean = consensus.mean.values;
+  void write_domain(int run, const MemberMean& predicted) {
+    const auto& mean = predicted.mean.values;
     for (int row = 0; row < mean.rows(); ++row) {
-      const std::span point(&mean(row, layout_.network_inputs), out_.network_inputs.size());
-      const bool inside = data_.domain.contains(point);
-      out_.in_domain[first_rows_[run] + row] = inside;
-      if (inside || !notes_[run].extrapolation.empty() || std::isnan(point[0])) continue;
-      const int input = data_.domain.farthest_input(point);
-      notes_[run].extrapolation =
-          text("Run '", schedules_[run].name, "' leaves the domain of the training runs at time ",
-               schedules_[run].times[row], ", mostly by the network input '", out_.network_inputs[input].name,
-               "' (", std::setprecision(4), point[input], ").");
+      const double* values = mean.data() + static_cast<long>(row) * mean.cols();
+      const std::span states(values, data_.process.states.size()),
+          point(values + layout_.network_inputs, out_.network_inputs.size());
+      const int stray = data_.domain.stray_state(states);
+      const bool inside = stray < 0 && data_.domain.contains(point);
+      if (data_.domain.exists()) out_.in_domain[first_rows_[run] + row] = inside;
+      if (!inside && notes_[run].extrapolation.empty() && !std::isnan(values[0]))
+        notes_[run].extrapolation =
+            text("Run '", schedules_[run].name, "' leaves the domain of the training runs at time ",
+                 schedules_[run].times[row], cause_of_leaving(states, point));
+      for (int i = 0; i < length(states) && !data_.bands.empty() && notes_[run].sign.empty(); ++i)
+        if (const StateScale& scale = data_.structure.scales[i];
+            scale.guard != Guard::none && states[i] < kClearlyNegative * scale.size)
+          notes_[run].sign =
+              text("Run '", schedules_[run].name, "': '", data_.process.states[i].name,
+                   "' is negative at time ", schedules_[run].times[row],
+                   ", and never was in training. If it cannot be, set nonnegative = true; if it can, false.");
     }
+  }
+
+  std::string cause_of_leaving(std::span<const double> states, std::span<const double> point) const {
+    const Domain& domain = data_.domain;
+    const int state = domain.stray_state(states);
+    if (state >= 0 && domain.ranges[state].is_held(states[state]))
+      return text(", where '", data_.process.states[state].name,
+                  "' is held at 0 on a guess. Set nonnegative to true or false to settle it.");
+    if (domain.contains(point))
+      return text(", where '", data_.process.states[state].name, "' (", std::setprecision(4), states[state],
+                  ") is far beyond its values in training.");
+    const int input = domain.farthest_input(point);
+    return text(", mostly by the network input '", out_.network_inputs[input].name, "' (",
+                std::setprecision(4), point[input], ").");
   }
 
   const ModelData& data_;
@@ -126,58 +140,53 @@ class Writer {
 
 }  // namespace
 
-Prediction predict(const Ensemble& ensemble, const PreparedRuns& runs, const Stepping& stepping, int threads,
-                   const Progress& progress) {
-  const std::vector<Schedule>& schedules = runs.schedules;
-  const std::vector<Member>& members = ensemble.data.members;
+Prediction predict(const Ensemble& ensemble, const std::vector<Run>& runs, const Plugins& plugins,
+                   const Stepping& stepping, int threads, const Progress& progress, Members members) {
+  const Equations& equations = ensemble.equations;
+  check_interpolators(equations, plugins);
   Prediction prediction;
-  prediction.warnings = runs.warnings;
+  std::vector<Schedule> schedules;
+  for (const Run& run : runs) {
+    schedules.push_back(
+        make_schedule(equations, Rows(run, equations.process.initial_time), plugins, prediction.warnings));
+    check_step_count(schedules.back(), ensemble.data.dt);
+  }
   Writer writer(ensemble, schedules, prediction);
-
-  // Runs of similar length share a block, so that few lanes wait.
-  std::vector<int> order(schedules.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater(), [&](int run) { return schedules[run].times.size(); });
-  std::vector<std::optional<std::string>> faults(schedules.size());
-  std::atomic<long> done = 0;
-
-  const auto predict_block = [&](long block, Team& team) {
-    const auto chosen =
-        std::span(order).subspan(block * kLanes, std::min<long>(kLanes, length(order) - block * kLanes));
-    std::vector<Itinerary> itineraries;
-    for (const int run : chosen)
-      itineraries.push_back({&schedules[run], grid_through_all_rows(schedules[run], schedules[run].times)});
-    std::vector<MemberMean> consensus(chosen.size());
-    tabulate_members(ensemble, stepping, itineraries, team,
-                     [&](int, int run, const Table& table) { consensus[run].add(table); });
-    for (int i = 0; i < length(chosen); ++i) {
-      if (consensus[i].members == 0)
-        faults[chosen[i]] = fault_at_start(ensemble.dynamics[0], members[0], schedules[chosen[i]]);
-      writer.write(chosen[i], consensus[i]);
+  PredictionTask task{{}, [&](int run) { return schedules[run].times; }, stepping, threads, progress};
+  for (const Schedule& schedule : schedules) task.runs.push_back(&schedule);
+  std::vector<std::optional<Table>> failures(runs.size());
+  predict_runs(ensemble, task, [&](int run, PredictedRun&& predicted) {
+    if (predicted.all.members == 0)
+      failures[run] = Table{{}, predicted.all.mean.diverged_at, predicted.all.mean.emptied};
+    if (members == Members::held_out) {
+      if (predicted.held_out.members == 0)
+        predicted.all.mean.values.setConstant(kMissing);
+      else
+        predicted.all.mean = predicted.held_out.mean;
     }
-    done += length(chosen);
-  };
-  const long blocks = (length(order) + kLanes - 1) / kLanes;
-  parallel_for(blocks, blocks == 1 && threads >= 0 ? 1 : threads, predict_block, [&] {
-    if (progress) progress(done);
+    writer.write(run, predicted.all);
   });
 
-  for (const auto& fault : faults)
-    if (fault) throw DataError(*fault);
+  for (int run = 0; run < length(runs); ++run) {
+    if (!failures[run]) continue;
+    check_volumes(equations, runs[run], schedules[run], *failures[run]);
+    if (const auto fault = fault_on_first_row(ensemble.dynamics[0], ensemble.data.members[0], schedules[run]))
+      throw DataError(*fault);
+  }
   writer.finish();
   return prediction;
 }
 
 Prediction Model::predict(const std::vector<Run>& runs, const Plugins& plugins, int threads,
                           const Progress& progress) const {
-  const ModelData& data = ensemble_->data;
-  check_interpolators(ensemble_->equations, plugins);
-  PreparedRuns prepared;
-  for (const Run& run : runs) {
-    prepared.schedules.push_back(make_schedule(ensemble_->equations, Rows(run), plugins, prepared.warnings));
-    check_step_count(prepared.schedules.back(), data.dt);
-  }
-  return hybridfit::predict(*ensemble_, prepared, stepping_of(data.integrator, data.dt), threads, progress);
+  return hybridfit::predict(*ensemble_, runs, plugins,
+                            stepping_of(ensemble_->data.integrator, ensemble_->data.dt), threads, progress);
+}
+
+Prediction Model::predict_held_out(const std::vector<Run>& runs, const Plugins& plugins, int threads) const {
+  return hybridfit::predict(*ensemble_, runs, plugins,
+                            stepping_of(ensemble_->data.integrator, ensemble_->data.dt), threads, {},
+                            Members::held_out);
 }
 
 }  // namespace hybridfit

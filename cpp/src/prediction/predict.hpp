@@ -1,17 +1,14 @@
 #pragma once
 
-#include <span>
-
 #include "prediction/member_mean.hpp"
 
 namespace hybridfit {
 
-struct PreparedRuns {
-  std::vector<Schedule> schedules;
-  std::vector<std::string> warnings;
-};
+enum class Members { all, held_out };
 
-Prediction predict(const Ensemble& ensemble, const PreparedRuns& runs, const Stepping& stepping, int threads,
-                   const Progress& progress);
+/// Throws DataError where a run cannot be simulated for a fault of its own.
+Prediction predict(const Ensemble& ensemble, const std::vector<Run>& runs, const Plugins& plugins,
+                   const Stepping& stepping, int threads, const Progress& progress,
+                   Members members = Members::all);
 
 }  // namespace hybridfit

@@ -18,23 +18,26 @@ struct Simulator::Workspace {
       : model(source),
         ensemble(model.ensemble()),
         columns(table_layout(ensemble.equations)),
-        point(columns.size - columns.network_inputs) {
-    schedule.start_samples.assign(model.outputs().size(), kMissing);
+        point(columns.size) {
+    schedule.first_samples.assign(model.outputs().size(), kMissing);
     schedule.curves.assign(model.inputs().size(), Curve{{Piece{}}});
     for (std::size_t m = 0; m < model.members().size(); ++m) {
       solvers.emplace_back(ensemble.dynamics[m]);
-      coefficients.push_back({model.members()[m].weights.data(), model.members()[m].parameters});
+      numbers.emplace_back(ensemble.equations, model.members()[m]);
     }
   }
 
-  Journey journey_to(double end) {
+  RunView run_to(double end) {
     grid = {{time, true}, {end, true}};
-    return {&schedule, &grid, nullptr};
+    return {&schedule, &grid};
   }
 
   void require_a_member() const {
-    if (std::ranges::all_of(solvers, [](const Solver& solver) { return solver.failed(0); }))
-      throw TrainingError(text("Every member of the model has diverged by time ", time, "."));
+    if (!std::ranges::all_of(solvers, [](const Solver& solver) { return solver.failed(0); })) return;
+    if (const auto& emptied = solvers[0].emptied(0))
+      throw DataError(text("The volume '", model.states()[emptied->state], "' has reached 0 by time ", time,
+                           ". Check the units of the events and flows that draw from it."));
+    throw TrainingError(text("Every member of the model has diverged by time ", time, "."));
   }
 
   void drop_runaways() {
@@ -50,9 +53,9 @@ struct Simulator::Workspace {
   }
 
   void advance_to(double end) {
-    const Journey journey = journey_to(end);
+    const RunView run = run_to(end);
     for (Solver& solver : solvers) {
-      solver.redirect(journey);
+      solver.redirect(run);
       if (end > time) solver.advance();
     }
     time = end;
@@ -79,7 +82,7 @@ struct Simulator::Workspace {
   const Ensemble& ensemble;
   TableLayout columns;
   std::deque<Solver> solvers;
-  std::vector<Coefficients> coefficients;
+  std::vector<Numbers> numbers;
   Schedule schedule;
   Grid grid;
   double time = 0;
@@ -103,11 +106,10 @@ void Simulator::reset(double time, Values states) {
   for (Curve& curve : w.schedule.curves) curve.pieces[0].start = time;
   w.time = time;
   w.peaks.assign(w.solvers.size(), 0);
-  w.schedule.start.assign(states.begin(), states.end());
-  const Journey journey[] = {w.journey_to(time)};
+  w.schedule.initial.assign(states.begin(), states.end());
+  const RunView run[] = {w.run_to(time)};
   for (std::size_t m = 0; m < w.solvers.size(); ++m)
-    w.solvers[m].begin(journey, w.coefficients[m],
-                       stepping_of(w.ensemble.data.integrator, w.ensemble.data.dt));
+    w.solvers[m].begin(run, w.numbers[m], stepping_of(w.ensemble.data.integrator, w.ensemble.data.dt));
 }
 
 void Simulator::set_inputs(Values inputs) { set_inputs(inputs, {}); }
@@ -164,8 +166,8 @@ void Simulator::rates(Results rates) {
 
 bool Simulator::in_domain() {
   Workspace& w = *workspace_;
-  w.mean(w.columns.network_inputs, w.columns.size, w.point);
-  return w.ensemble.data.domain.contains(w.point);
+  w.mean(0, w.columns.size, w.point);
+  return w.ensemble.data.domain.contains(w.point, std::span(w.point).subspan(w.columns.network_inputs));
 }
 
 bool Simulator::diverged(std::size_t member) const {

@@ -26,24 +26,24 @@ double Solver::negligible(int state) const {
          (stepping_.tolerance > 0 ? stepping_.tolerance : kPredictionTolerance);
 }
 
-void Solver::enter(int l, const Journey& journey) {
-  const Grid& grid = *journey.grid;
+void Solver::enter(int l, const RunView& run) {
+  const Grid& grid = *run.grid;
   Lane& lane = lanes_[l];
-  lane.journey = journey;
+  lane.run = run;
   lane.stop = lane.firing = 0;
   lane.steps_left = static_cast<double>(stepping_.spare_steps) + 2.0 * length(grid) +
                     (grid.back().time - grid.front().time) / stepping_.longest_step;
   clock_.now[l] = clock_.earliest[l] = clock_.latest[l] = target_[l] = grid.front().time;
   fired_at_[l] = kMissing;
-  stepper_.feed.attach(l, *journey.schedule);
+  stepper_.feed.attach(l, *run.schedule);
 }
 
-void Solver::begin(std::span<const Journey> journeys, const Coefficients& coefficients,
-                   const Stepping& stepping, Trace* trace) {
+void Solver::begin(std::span<const RunView> runs, const Numbers& numbers, const Stepping& stepping,
+                   Trace* trace) {
   stepping_ = stepping;
   trace_ = trace;
-  stepper_.weights = coefficients.weights;
-  dynamics_.set_parameters(coefficients.parameters, stepper_.frame.data());
+  stepper_.weights = numbers.weights;
+  numbers.write_coefficients(dynamics_.equations.layout, stepper_.frame.data());
   // Error control cannot see what falls between the stages. So without dt, steps start short, and stay short
   // where the balances hold a function of time.
   const double short_step = dynamics_.duration * (stepping.tolerance > 1e-3 ? 0.04 : 0.005);
@@ -53,44 +53,41 @@ void Solver::begin(std::span<const Journey> journeys, const Coefficients& coeffi
   implicit_.setConstant(stepping.method == Integrator::implicit);
   for (int l = 0; l < kLanes; ++l) {
     // A spare lane stands still at the start of the first run.
-    const bool spare = l >= length(journeys);
-    lanes_[l] = {.journey = {}, .failed = spare};
-    enter(l, journeys[spare ? 0 : l]);
+    const bool spare = l >= length(runs);
+    lanes_[l] = {.run = {}, .failed = spare};
+    enter(l, runs[spare ? 0 : l]);
     arrived_[l] = !spare;
   }
-  set_starting_states();
+  set_initial_states(numbers);
   for (int i = 0; i < length(dynamics_.scales); ++i) {
     const Lanes floor = Lanes::Constant(dynamics_.scales[i].floor), start = stepper_.states[i].abs();
     stepper_.floors[i] = choose(start, start.min(floor).max(1e-12 * floor), floor);
   }
 }
 
-void Solver::redirect(const Journey& journey) {
-  for (int l = 0; l < kLanes; ++l) enter(l, journey);
+void Solver::redirect(const RunView& run) {
+  for (int l = 0; l < kLanes; ++l) enter(l, run);
 }
 
-void Solver::set_starting_states() {
+void Solver::set_initial_states(const Numbers& numbers) {
   const Equations& equations = dynamics_.equations;
-  LaneBuffer& states = stepper_.states;
+  LaneBuffer &states = stepper_.states, &open = stepper_.next;
   for (int l = 0; l < kLanes; ++l) {
-    const Journey& journey = lanes_[l].journey;
-    const Schedule& schedule = *journey.schedule;
+    const Schedule& schedule = *lanes_[l].run.schedule;
     for (int i = 0; i < length(states); ++i)
-      states[i][l] = std::isnan(schedule.start[i]) ? 0 : schedule.start[i];
-    for (int o = 0; o < length(schedule.start_samples); ++o)
-      stepper_.frame[equations.layout.samples + o][l] = schedule.start_samples[o];
-    for (int j = 0; j < length(equations.fitted_states); ++j) {
-      const int state = equations.fitted_states[j];
-      if (journey.estimated || std::isnan(schedule.start[state])) states[state][l] = journey.fitted_starts[j];
-    }
+      states[i][l] = std::isnan(numbers.initial[i][l]) ? schedule.initial[i] : numbers.initial[i][l];
+    for (int o = 0; o < length(schedule.first_samples); ++o)
+      stepper_.frame[equations.layout.samples + o][l] = schedule.first_samples[o];
+    for (int j = 0; j < length(equations.fitted_states); ++j)
+      if (double& state = states[equations.fitted_states[j]][l]; std::isnan(state))
+        state = numbers.typical_initial[j];
   }
-  for (int k = 0; k < length(equations.initial); ++k) {
-    const int state = equations.initial[k].state;
-    if (equations.process.states[state].fit) continue;
-    Lanes unsampled;
-    for (int l = 0; l < kLanes; ++l) unsampled[l] = std::isnan(lanes_[l].journey.schedule->start[state]);
-    if (any(unsampled)) jump(dynamics_.initial[k], unsampled);
+  for (int i = 0; i < length(states); ++i) {
+    open[i] = states[i].isNaN().cast<double>();
+    states[i] = choose(open[i], Lanes::Zero(), states[i]);
   }
+  for (int k = 0; k < length(equations.initial); ++k)
+    if (const Lanes& lanes = open[equations.initial[k].state]; any(lanes)) jump(dynamics_.initial[k], lanes);
 }
 
 Lanes* Solver::load_point() {
@@ -122,6 +119,8 @@ void Solver::jump(const Function& function, const Lanes& lanes) {
   Lanes jumping = lanes;
   for (int l = 0; l < kLanes; ++l)
     if (lanes[l] != 0 && std::isnan(spoilt[l])) fail(l), jumping[l] = 0;
+  for (const int volume : dynamics_.equations.volumes)
+    watch_volume(volume, choose(jumping, function.value(frame, volume), stepper_.states[volume]), true);
   for (int i = 0; i < function.size(); ++i)
     stepper_.states[i] = choose(jumping, function.value(frame, i), stepper_.states[i]);
   if (!trace_) return;
@@ -137,18 +136,28 @@ void Solver::jump(const Function& function, const Lanes& lanes) {
 
 void Solver::fire(int event, const Lanes& amounts, const Lanes& lanes) {
   const Layout& layout = dynamics_.equations.layout;
-  stepper_.frame[layout.amount] = amounts;
+  stepper_.frame[layout.amounts + event] = amounts;
   // Boluses of one time follow each other, though a logged volume only shows their sum.
   for (Lanes& added : added_volumes_) added = (clock_.now == fired_at_).select(added, Lanes::Zero());
   fired_at_ = clock_.now;
   for (int input = 0; input < layout.slopes - layout.inputs; ++input)
     for (int l = 0; l < kLanes; ++l)
       stepper_.frame[layout.before + input][l] =
-          lanes_[l].journey.schedule->curves[input].just_before(clock_.now[l]) + added_volumes_[input][l];
+          lanes_[l].run.schedule->curves[input].just_before(clock_.now[l]) + added_volumes_[input][l];
   jump(dynamics_.events[event], lanes);
   const Process& process = dynamics_.equations.process;
   if (const int input = index_of(process.inputs, process.events[event].volume); input >= 0)
     added_volumes_[input] += amounts * lanes;
+}
+
+void Solver::watch_volume(int state, const Lanes& after, bool by_event) {
+  const double empty = 1e-6 * dynamics_.scales[state].size;
+  if (after.minCoeff<Eigen::PropagateNumbers>() > empty) return;
+  for (int l = 0; l < kLanes; ++l) {
+    if (lanes_[l].failed || !(stepper_.states[state][l] > empty && after[l] <= empty)) continue;
+    lanes_[l].emptied = {state, by_event ? lanes_[l].firing - 1 : -1};
+    fail(l);
+  }
 }
 
 void Solver::fail(int lane) {
@@ -159,7 +168,7 @@ void Solver::fail(int lane) {
 bool Solver::advance() {
   arrived_.setZero();
   for (int l = 0; l < kLanes; ++l)
-    moving_[l] = !lanes_[l].failed && lanes_[l].stop + 1 < length(*lanes_[l].journey.grid);
+    moving_[l] = !lanes_[l].failed && lanes_[l].stop + 1 < length(*lanes_[l].run.grid);
   leaving_ = moving_;
   while (any(moving_)) {
     if (team_) team_->check();
@@ -171,7 +180,7 @@ bool Solver::advance() {
 
 void Solver::leave_stops() {
   const auto due = [&](int l) -> const Firing* {
-    const std::vector<Firing>& firings = lanes_[l].journey.schedule->firings;
+    const std::vector<Firing>& firings = lanes_[l].run.schedule->firings;
     const int next = lanes_[l].firing;
     return leaving_[l] != 0 && next < length(firings) && firings[next].time <= clock_.now[l] ? &firings[next]
                                                                                              : nullptr;
@@ -190,7 +199,7 @@ void Solver::leave_stops() {
 
   for (int l = 0; l < kLanes; ++l) {
     if (leaving_[l] == 0) continue;
-    target_[l] = (*lanes_[l].journey.grid)[lanes_[l].stop + 1].time;
+    target_[l] = (*lanes_[l].run.grid)[lanes_[l].stop + 1].time;
     clock_.earliest[l] = clock_.now[l] + hair(clock_.now[l]);
     clock_.latest[l] = target_[l] - hair(target_[l]);
   }
@@ -204,7 +213,7 @@ Lanes Solver::crossings() const {
   for (int i = 0; i < length(dynamics_.scales); ++i) {
     const Guard guard = dynamics_.scales[i].guard;
     if (guard == Guard::none ||
-        (guard == Guard::network && stepping_.tolerance == 0 && !dynamics_.equations.has_network()))
+        (guard != Guard::declared && stepping_.tolerance == 0 && !dynamics_.equations.has_network()))
       continue;
     const Lanes &before = stepper_.states[i], &after = stepper_.next[i];
     const double floor = -negligible(i);
@@ -234,6 +243,8 @@ HYBRIDFIT_KERNEL void Solver::take_step() {
   const Lanes share = crossings();
   const Lanes accepted = (stepper_.error <= Lanes::Ones())
                              .select((share < Lanes::Ones()).select(Lanes::Zero(), moving_), Lanes::Zero());
+  for (const int volume : dynamics_.equations.volumes)
+    watch_volume(volume, choose(accepted, stepper_.next[volume], stepper_.states[volume]), false);
   Lanes largest = Lanes::Zero();
   for (int i = 0; i < length(stepper_.states); ++i) {
     stepper_.states[i] = choose(accepted, stepper_.next[i], stepper_.states[i]);
@@ -254,7 +265,7 @@ HYBRIDFIT_KERNEL void Solver::take_step() {
     } else if (accepted[l] != 0) {
       if (stepping_.method == Integrator::automatic && stepping_.tolerance > 0) choose_method(l, pieces[l]);
       if (pieces[l] > 1) continue;
-      const bool report = (*lane.journey.grid)[++lane.stop].report;
+      const bool report = (*lane.run.grid)[++lane.stop].report;
       (report ? arrived_ : leaving_)[l] = 1;
       moving_[l] = !report;
     }

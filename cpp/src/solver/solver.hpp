@@ -3,10 +3,13 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <span>
 
 #include "data/grid.hpp"
-#include "hybridfit/training.hpp"
+#include "hybridfit/limits.hpp"
+#include "hybridfit/settings.hpp"
+#include "solver/numbers.hpp"
 #include "solver/stepper.hpp"
 #include "solver/trace.hpp"
 #include "support/parallel.hpp"
@@ -26,18 +29,15 @@ struct Stepping {
   double largest_state = 1e100;  ///< or once a state is this many times its size
 };
 
-/// The numbers of one model, as the solver needs them.
-struct Coefficients {
-  const double* weights = nullptr;
-  std::vector<double> parameters;
-};
+/// How predictions step.
+inline Stepping stepping_of(Integrator integrator, std::optional<double> dt) {
+  return {.method = integrator, .longest_step = dt.value_or(kInfinity), .spare_steps = limits::steps};
+}
 
-/// One run on its way.
-struct Journey {
-  const Schedule* schedule = nullptr;
-  const Grid* grid = nullptr;
-  const double* fitted_starts = nullptr;  ///< for each fitted state; they replace the samples if `estimated`
-  bool estimated = false;
+/// A volume that reached 0.
+struct Emptied {
+  int state = 0;
+  int firing = -1;  ///< of the schedule, if that did it
 };
 
 class Solver {
@@ -45,12 +45,10 @@ class Solver {
   explicit Solver(const Dynamics& dynamics, const Team* team = nullptr);
 
   /// Puts each run at its start. `trace`, unless null, records all that follows.
-  void begin(std::span<const Journey> journeys, const Coefficients& coefficients, const Stepping& stepping,
+  void begin(std::span<const RunView> runs, const Numbers& numbers, const Stepping& stepping,
              Trace* trace = nullptr);
-  /// The trace does not know of this.
-  void scale_state(int state, const Lanes& factor) { stepper_.states[state] *= factor; }
   /// Sends all lanes along a new grid, from their present states.
-  void redirect(const Journey& journey);
+  void redirect(const RunView& run);
   /// Fires the events of the present stop and goes on to the next reported one. False if no lane got
   /// anywhere.
   bool advance();
@@ -66,25 +64,29 @@ class Solver {
   const Lanes& arrived() const { return arrived_; }
   void fail(int lane);
   bool failed(int lane) const { return lanes_[lane].failed; }
+  /// Set where that is why the lane failed.
+  const std::optional<Emptied>& emptied(int lane) const { return lanes_[lane].emptied; }
   double time(int lane) const { return clock_.now[lane]; }
 
  private:
   struct Lane {
-    Journey journey;
+    RunView run;
     int stop = 0;    ///< the last one reached
     int firing = 0;  ///< the next one due
     double steps_left = 0;
     int votes = 0;  ///< recent steps that spoke for the other method
     bool failed = false;
+    std::optional<Emptied> emptied{};
   };
 
   /// A state that must not be negative may lie below 0 by this much.
   double negligible(int state) const;
   Lanes* load_point();
-  void enter(int lane, const Journey& journey);
-  void set_starting_states();
+  void enter(int lane, const RunView& run);
+  void set_initial_states(const Numbers& numbers);
   void leave_stops();
   void jump(const Function& function, const Lanes& lanes);
+  void watch_volume(int state, const Lanes& after, bool by_event);
   void take_step();
   Lanes crossings() const;
   void choose_lengths(const Lanes& accepted, const Lanes& share);

@@ -18,7 +18,8 @@ Sweep::Sweep(const Dynamics& dynamics)
       matrix_(dynamics.balances),
       frame_(dynamics.make_frame()) {}
 
-void Sweep::begin(const double* weights, int directions, Lanes* direct) {
+void Sweep::begin(const double* weights, bool by_weights, int directions, Lanes* direct) {
+  weight_columns_ = by_weights ? dynamics_.weight_count : 0;
   weights_ = weights;
   directions_ = directions;
   direct_ = direct;
@@ -27,8 +28,7 @@ void Sweep::begin(const double* weights, int directions, Lanes* direct) {
   clear(room(adjoints_, size), size);
   room(seeds_, size);
   room(stage_adjoints_, kStages * size);
-  clear(direct + dynamics_.weight_count * directions,
-        length(dynamics_.equations.process.parameters) * directions);
+  clear(direct + weight_columns_ * directions, length(dynamics_.coefficients) * directions);
 }
 
 void Sweep::prepare(const Function& function, const Lanes* record) {
@@ -38,7 +38,9 @@ void Sweep::prepare(const Function& function, const Lanes* record) {
 
 void Sweep::pull(const Function& function, const Lanes* record, const Lanes* values, Lanes* states) {
   Lanes* deltas = nullptr;
-  if (!function.layers().empty()) {
+  if (weight_columns_ == 0) {
+    deltas = room(deltas_, function.delta_size() * directions_);
+  } else if (!function.layers().empty()) {
     const bool continues =
         &function == pending_function_ && pending_record_ - record == pending_ * function.record_size();
     if (!continues || pending_ == kMostPending) multiply_out();
@@ -48,7 +50,7 @@ void Sweep::pull(const Function& function, const Lanes* record, const Lanes* val
     ++pending_;
   }
   function.pull(frame_.data(), weights_,
-                {directions_, values, states, direct_ + dynamics_.weight_count * directions_, deltas});
+                {directions_, values, states, direct_ + weight_columns_ * directions_, deltas});
 }
 
 void Sweep::multiply_out() {
@@ -68,7 +70,7 @@ void Sweep::multiply_out() {
 
 void Sweep::finish() {
   multiply_out();
-  if (!started_) clear(direct_, dynamics_.weight_count * directions_);
+  if (!started_) clear(direct_, weight_columns_ * directions_);
 }
 
 HYBRIDFIT_KERNEL void Sweep::pull_values(const Function& function, const Lanes* record, const Lanes* values) {

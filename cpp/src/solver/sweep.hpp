@@ -18,9 +18,9 @@ class Sweep {
  public:
   explicit Sweep(const Dynamics& dynamics);
 
-  /// Starts with no adjoints pulled. `direct` is to receive G: for each weight and then each parameter,
-  /// `directions` lane vectors.
-  void begin(const double* weights, int directions, Lanes* direct);
+  /// Starts with no adjoints pulled. `direct` is to receive G: `directions` lane vectors for each weight, if
+  /// `by_weights`, and then for each of the dynamics' coefficients.
+  void begin(const double* weights, bool by_weights, int directions, Lanes* direct);
   /// For each state, `directions` lane vectors: set them before the first pull, read them after the last.
   Lanes* adjoints() { return adjoints_.data(); }
   /// Adds the adjoints of a function's values, pulled back to the states.
@@ -38,7 +38,7 @@ class Sweep {
   void multiply_out();
 
   const Dynamics& dynamics_;
-  int states_, directions_ = 0;
+  int states_, directions_ = 0, weight_columns_ = 0;
   const double* weights_ = nullptr;
   Lanes* direct_ = nullptr;
   StageMatrix matrix_;

@@ -5,6 +5,7 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
+#include "hybridfit/training.hpp"
 #include "model/ensemble.hpp"
 
 namespace hybridfit {
@@ -12,7 +13,11 @@ namespace hybridfit {
 constexpr auto enumerators(Learning) { return std::array{"sensitivity", "differential"}; }
 constexpr auto enumerators(ErrorEvaluation) { return std::array{"original", "interpolated"}; }
 constexpr auto enumerators(Integrator) { return std::array{"automatic", "rk4", "implicit"}; }
-constexpr auto enumerators(Guard) { return std::array{"none", "network", "strict"}; }
+constexpr auto enumerators(Guard) { return std::array{"none", "guessed", "observed", "declared"}; }
+constexpr auto enumerators(Repeated) { return std::array{"refuse", "once", "each"}; }
+constexpr auto enumerators(Stopped) {
+  return std::array{"converged", "patience", "iteration limit", "diverged", "unknown"};
+}
 
 /// Fields<T>::visit(value, f) calls f(name, field) for each field.
 template <class T>
@@ -27,7 +32,7 @@ struct Fields;
     }                                                                          \
   }
 
-HYBRIDFIT_FIELDS(Input, name, interpolation, package, missing);
+HYBRIDFIT_FIELDS(Input, name, interpolation, package, missing, hold);
 HYBRIDFIT_FIELDS(Constant, name, value);
 HYBRIDFIT_FIELDS(Parameter, name, start, min, max);
 HYBRIDFIT_FIELDS(Definition, name, expression);
@@ -35,27 +40,35 @@ HYBRIDFIT_FIELDS(Network, inputs, outputs, hidden_layers, hidden_units, activati
                  scalers);
 HYBRIDFIT_FIELDS(State, name, rate, nonnegative, initial, fit);
 HYBRIDFIT_FIELDS(Output, name, value, sigma, interpolation);
-HYBRIDFIT_FIELDS(Event, name, updates, volume, feed, keep);
-HYBRIDFIT_FIELDS(Process, inputs, constants, parameters, network, terms, states, outputs, events);
+HYBRIDFIT_FIELDS(Event, name, updates, volume, feed, keep, repeated);
+HYBRIDFIT_FIELDS(Process, inputs, constants, parameters, network, terms, states, outputs, events, not_outputs,
+                 initial_time, initial_on_first_row);
 
 HYBRIDFIT_FIELDS(StateScale, size, sigma, floor, fade, guard);
 HYBRIDFIT_FIELDS(Structure, layer_sizes, activation, output_activation, scales, duration);
-HYBRIDFIT_FIELDS(Member, scalers, weights, rate_offsets, rate_scales, parameters, parameter_errors, starts,
+HYBRIDFIT_FIELDS(Member, scalers, weights, rate_offsets, rate_scales, parameters, parameter_errors, initial,
                  unseen_runs);
 HYBRIDFIT_FIELDS(Band, sigma, noise, factor);
 HYBRIDFIT_FIELDS(Cluster, centre, width);
-HYBRIDFIT_FIELDS(Domain, means, spreads, clusters, threshold);
+HYBRIDFIT_FIELDS(StateRange, lowest, highest, held_from, held_to);
+HYBRIDFIT_FIELDS(Domain, means, spreads, clusters, threshold, ranges);
 HYBRIDFIT_FIELDS(ModelData, process, structure, integrator, dt, members, bands, domain, typical_states,
                  typical_inputs);
 
 HYBRIDFIT_FIELDS(Settings, learning, auto_transition, error_evaluation, integrator, dt, boots, ratio, starts,
-                 steps, iterations, patience, best_models, seed, threshold);
+                 steps, iterations, patience, best_models, seed, threshold, strategy);
+HYBRIDFIT_FIELDS(Decision, topic, subject, text);
 HYBRIDFIT_FIELDS(RunOverview, name, test, start, end, rows, skipped_rows, samples, events);
 HYBRIDFIT_FIELDS(Boot, train, valid);
-HYBRIDFIT_FIELDS(Overview, settings, runs, outputs, spreads, boots, unknowns, samples, budget, warnings);
+HYBRIDFIT_FIELDS(Overview, settings, runs, outputs, spreads, boots, unknowns, samples, budget, holds_out_runs,
+                 decisions, warnings);
 HYBRIDFIT_FIELDS(KeptModel, step, iteration, train_error, valid_error, member);
 HYBRIDFIT_FIELDS(CurvePoint, iteration, train_error, valid_error);
-HYBRIDFIT_FIELDS(Start, boot, start, iterations, kept, curve);
+HYBRIDFIT_FIELDS(Start, boot, start, iterations, kept, curve, stopped);
+HYBRIDFIT_FIELDS(Selection, starts, decisions, warnings);
+HYBRIDFIT_FIELDS(Score, samples, rmse, r2, skill, end_rmse, end_skill, in_band);
+HYBRIDFIT_FIELDS(Comparison, output, runs, times, measured, predicted, low, high, score);
+HYBRIDFIT_FIELDS(Assessment, training, validation, test);
 HYBRIDFIT_FIELDS(Estimate, name, value, standard_error);
 
 #undef HYBRIDFIT_FIELDS

@@ -7,15 +7,13 @@
 
 #include "hybridfit/errors.hpp"
 #include "storage/fields.hpp"
+#include "storage/migrations.hpp"
 #include "support/messages.hpp"
 
 namespace hybridfit {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
 constexpr const char* kFormat = "hybridfit-model";
-constexpr int kVersion = 1;
 
 template <class T, template <class...> class Template>
 constexpr bool kIs = false;
@@ -63,6 +61,9 @@ struct Reader {
       expect(json.is_array(), key, "a list");
       value.clear();
       for (const Json& item : json) read(item, key, value.emplace_back());
+    } else if constexpr (kIs<T, std::map>) {
+      expect(json.is_object(), key, "an object");
+      for (const auto& [name, item] : json.items()) read(item, key, value[name]);
     } else if constexpr (std::is_enum_v<T>) {
       const auto names = enumerators(value);
       const auto found = std::ranges::find_if(names, [&](const char* name) { return json == name; });
@@ -134,23 +135,32 @@ template std::string write_json(const Start&);
 template std::string write_json(const std::vector<Estimate>&);
 template Process read_json(const std::string&);
 template Settings read_json(const std::string&);
-template Member read_json(const std::string&);
+
+Member read_member(const std::string& source) {
+  Json json = parsed(source);
+  migrate_member(json, 1);
+  Member member;
+  Reader{false}.read(json, "a member", member);
+  return member;
+}
 
 std::string write_model_file(const ModelData& data) {
-  Json file = {{"format", kFormat}, {"version", kVersion}, {"reading", parsed(data.reading)}};
+  Json file = {{"format", kFormat}, {"version", kFormatVersion}, {"reading", parsed(data.reading)}};
   file.update(written(data));
   return printed(file, 1) + "\n";
 }
 
 ModelData read_model_file(const std::string& source) {
-  const Json file = parsed(source);
+  Json file = parsed(source);
   if (!file.is_object() || !file.contains("format") || file["format"] != kFormat)
     throw ModelError("This is not a hybridfit model file.");
   Reader::expect(file.contains("version") && file["version"].is_number_integer() && file["version"] >= 1,
                  "version", "a whole number from 1");
-  if (file["version"] > kVersion)
+  if (file["version"] > kFormatVersion)
     throw ModelError(text("The model file has format version ", file["version"].dump(),
-                          ", which is newer than this hybridfit reads (", kVersion, "). Upgrade hybridfit."));
+                          ", which is newer than this hybridfit reads (", kFormatVersion,
+                          "). Upgrade hybridfit."));
+  migrate_model(file, file["version"].get<int>());
   ModelData data;
   Reader{true}.read(file, "the file", data);
   Reader::expect(file.contains("reading") && file["reading"].is_object(), "reading", "an object");

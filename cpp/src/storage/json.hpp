@@ -3,11 +3,9 @@
 
 #include <string>
 
-#include "hybridfit/training.hpp"
+#include "model/ensemble.hpp"
 
 namespace hybridfit {
-
-struct ModelData;
 
 /// Numbers that are not finite become null. Instantiated in json.cpp for the structures that are stored or
 /// sent.
@@ -17,6 +15,9 @@ std::string write_json(const Value& value);
 /// Absent and null keys keep their defaults. Throws StudyError, naming the key.
 template <class Value>
 Value read_json(const std::string& text);
+
+/// Of any format version.
+Member read_member(const std::string& text);
 
 std::string write_model_file(const ModelData& data);
 /// Here every key must be present. Throws ModelError.

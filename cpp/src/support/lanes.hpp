@@ -3,6 +3,7 @@
 
 #include <Eigen/Core>
 #include <limits>
+#include <numeric>
 #include <vector>
 
 // Eigen's small operations only become single instructions once every layer of them is inlined.
@@ -43,6 +44,13 @@ inline Lanes* room(LaneBuffer& buffer, std::size_t count) {
 template <class Container>
 int length(const Container& container) {
   return static_cast<int>(container.size());
+}
+
+/// first, first + 1, and so on.
+inline std::vector<int> counting(int count, int first = 0) {
+  std::vector<int> numbers(count);
+  std::iota(numbers.begin(), numbers.end(), first);
+  return numbers;
 }
 
 }  // namespace hybridfit

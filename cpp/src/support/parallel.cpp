@@ -19,7 +19,7 @@
 
 #include "hybridfit/errors.hpp"
 #include "hybridfit/limits.hpp"
-#include "hybridfit/training.hpp"
+#include "hybridfit/settings.hpp"
 #include "support/messages.hpp"
 
 namespace hybridfit {

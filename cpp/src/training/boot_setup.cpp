@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "support/plugin_lookup.hpp"
 #include "support/statistics.hpp"
-#include "training/plugin_lookup.hpp"
 
 namespace hybridfit {
 namespace {
@@ -17,18 +17,18 @@ struct OutputScale {
 /// negative gives a rate of one sign, and its scale leaves room for rates several times the typical one.
 OutputScale scale_output(const std::string& activation, double rate, double variation) {
   Formula f = Formula::of_x(activation, "The output activation");
-  const auto value = [&](double x) { return f({x})[0]; };
+  const auto value = [&](double x) { return f(x); };
   if (value(1) == 1 && value(-1) == -1 && value(20) == 20) return {rate, variation, 0};
 
-  const bool bounded =
-      std::abs(value(40))<1.1 * std::abs(value(20)), one_sign = value(-3)> - 0.2 * std::abs(value(3));
+  const bool bounded = std::abs(value(40)) < 1.1 * std::abs(value(20));
+  const bool one_sign = value(-3) > -0.2 * std::abs(value(3));
   const double size = std::max(std::abs(rate), variation);
   OutputScale best{
       0, (bounded ? 5 / std::abs(value(20)) : 1) * size * (one_sign && rate < -0.05 * size ? -1 : 1), 0};
   double nearest = kInfinity;
   for (double bias = -3; bias <= 3; bias += 0.1)
     if (const double miss = std::abs(best.scale * value(bias) - rate);
-        miss < nearest && f({bias})[1] > 0.02 && f({bias - 0.05})[1] > 0)
+        miss < nearest && f(std::vector{bias})[1] > 0.02 && f(std::vector{bias - 0.05})[1] > 0)
       nearest = miss, best.bias = bias;
   return best;
 }
@@ -36,7 +36,7 @@ OutputScale scale_output(const std::string& activation, double rate, double vari
 }  // namespace
 
 BootSetup::BootSetup(const Problem& problem, Split runs)
-    : split(std::move(runs)), layer_sizes(problem.structure.layer_sizes) {
+    : split(std::move(runs)), strategy(problem.strategy), layer_sizes(problem.structure.layer_sizes) {
   const Network& network = problem.equations.process.network;
   for (int i = 0; i < length(network.inputs); ++i) {
     std::vector<double> values;
@@ -51,27 +51,27 @@ BootSetup::BootSetup(const Problem& problem, Split runs)
     } catch (const PluginError& error) {
       throw PluginError(text("Network input '", network.inputs[i], "': ", error.what()));
     }
-    Formula scaler = plugin_formula(blank.scalers.back(), "scaler", name);
-    Moments scaled;
-    for (std::size_t k = 0; k < values.size(); k += values.size() / 500 + 1) {
-      const double value = scaler({values[k]})[0];
-      if (!std::isfinite(value))
-        throw PluginError(text("The scaler '", name, "' gives ", value, " for the value ", values[k],
-                               " of the network input '", network.inputs[i], "'."));
-      scaled.add(value);
+    Formula scaler = Formula::of_plugin(blank.scalers.back(), "scaler", name);
+    Moments scaled, everywhere;
+    for (int run = 0; run < length(problem.pilot.network_inputs); ++run) {
+      const bool trains = std::ranges::binary_search(split.train, run);
+      for (const double raw : problem.pilot.network_inputs[run][i]) {
+        const double value = scaler(raw);
+        everywhere.add(value);
+        if (trains) scaled.add(value);
+        if (trains && !std::isfinite(value))
+          throw PluginError(text("The scaler '", name, "' gives ", value, " for the value ", raw,
+                                 " of the network input '", network.inputs[i], "'."));
+      }
     }
-    // Where the boot's runs hardly vary an input that others do, they can only teach noise about it.
-    Moments everywhere;
-    for (const auto& run : problem.pilot.network_inputs)
-      for (std::size_t k = 0; k < run[i].size(); k += run[i].size() / 8 + 1)
-        everywhere.add(scaler({run[i][k]})[0]);
-    if (everywhere.variance() > 100 * scaled.variance() && everywhere.variance() > 1e-12) {
-      blank.scalers.back() = std::string("0");
+    const double spread = scaled.spread(), limit = strategy.input_size_limit;
+    if (strategy.idle_input_ratio > 0 &&
+        everywhere.variance() > std::max(strategy.idle_input_ratio * scaled.variance(), 1e-12)) {
+      blank.scalers.back() = kIdleInput;
       scaled = {};
-    } else if (const double spread = scaled.spread();
-               scaled.variance() > 1e-18 &&
-               (std::abs(scaled.mean) > 4 * spread || spread > 3 || spread < 0.1)) {
-      // The first layer could undo this, but damping and decay only work on weights of about size 1.
+    } else if (limit > 0 && scaled.variance() > 1e-18 &&
+               (std::abs(scaled.mean) > (limit + 1) * spread || spread > limit ||
+                spread * (limit * limit + 1) < 1)) {
       blank.scalers.back() = text("((", blank.scalers.back(), ") - ", scaled.mean, ") / ", spread);
       scaled = {};
     }
@@ -79,9 +79,14 @@ BootSetup::BootSetup(const Problem& problem, Split runs)
     input_spreads.push_back(std::abs(scaled.mean) < 1e-9 && scaled.variance() < 1e-18 ? 1 : scaled.spread());
   }
 
+  const ConstantRates& constant = problem.pilot.constant;
+  blank.weights.resize(weight_count(layer_sizes));
+  blank.parameters = problem.pilot.scanned_parameters;
+  blank.parameter_errors = constant.member.parameter_errors;
+  blank.initial = constant.member.initial;
   for (int j = 0; j < length(network.outputs); ++j) {
-    const OutputScale output = scale_output(problem.structure.output_activation, problem.pilot.rates[j],
-                                            problem.pilot.rate_scales[j]);
+    const OutputScale output = scale_output(problem.structure.output_activation,
+                                            constant.member.rate_offsets[j], constant.rate_scales[j]);
     blank.rate_offsets.push_back(output.offset);
     blank.rate_scales.push_back(output.scale);
     output_biases.push_back(output.bias);
@@ -98,7 +103,11 @@ void BootSetup::draw_weights(Random& random, Vector& values) const {
     const bool last = l + 1 == length(layer_sizes);
     Eigen::Map<Eigen::MatrixXd> layer(weights, units, inputs + 1);
     for (double& weight : std::span(weights, layer.size()))
-      weight = random.normal() * (last ? 0.01 : l == 1 ? 0.3 : 1) / std::sqrt(std::max(inputs, 1));
+      weight = random.normal() *
+               (last     ? strategy.last_layer_size
+                : l == 1 ? strategy.first_layer_size
+                         : 1) /
+               std::sqrt(std::max(inputs, 1));
     layer.col(inputs).setZero();
     if (last) layer.col(inputs) = Eigen::Map<const Vector>(output_biases.data(), units);
     // Whatever range the scaler gives, the first layer starts out unsaturated.

@@ -4,11 +4,10 @@
 #include <cmath>
 
 #include "fitting/levenberg_marquardt.hpp"
+#include "model/scales.hpp"
 
 namespace hybridfit {
 namespace {
-
-constexpr int kPilotRuns = 2 * kLanes;
 
 std::vector<bool> nonlinear_rates(const Equations& equations) {
   Graph graph = equations.graph;
@@ -20,23 +19,31 @@ std::vector<bool> nonlinear_rates(const Equations& equations) {
   return nonlinear;
 }
 
-/// The fit of constant rates to some of the runs, each output counting by its spread.
+/// Drawn at random, since every n-th run of a designed experiment may have the same settings.
+Split some_runs(int runs, int count) {
+  std::vector<int> order = counting(runs);
+  Random random{};
+  for (int k = 0; k < count && count < runs; ++k) std::swap(order[k], order[k + random.bits() % (runs - k)]);
+  order.resize(std::min(count, runs));
+  std::ranges::sort(order);
+  return {order, {}};
+}
+
+/// A rate is member.rate_offsets + member.rate_scales * its unknown, and each output counts by its spread.
 class ConstantFit {
  public:
-  /// A rate is member.rate_offsets + member.rate_scales * its unknown. Parameters and starts stay at their
-  /// guesses.
-  ConstantFit(const Equations& equations, const TrainingData& data, const Pilot& pilot, const Member& member,
-              Integrator integrator, bool by_slopes)
-      : dynamics_(constant_dynamics(equations, data, pilot.state_scales, member)),
-        split_(spread_sample(length(data.runs))),
-        unknowns_{length(member.weights), pilot.parameters, pilot.starts, length(split_.train)},
-        objective_(!by_slopes ? Objective(dynamics_, unknowns_, data.runs, split_,
-                                          working_accuracy(equations, integrator), nullptr, data.spreads)
-                              : Objective(dynamics_, unknowns_, pilot.comparisons, split_, nullptr)),
-        values_(first_values(equations, data, unknowns_, split_, member.parameters)),
-        samples_per_output_(objective_.counts().train / length(data.spreads)) {
-    for (int p = 0; p < length(unknowns_.parameters); ++p)
-      unknowns_.parameters[p].min = unknowns_.parameters[p].max = member.parameters[p];
+  ConstantFit(const ConstantProblem& problem, const Member& member, const Split& split, bool by_slopes)
+      : strategy_(problem.strategy),
+        dynamics_(constant_dynamics(problem.equations, problem.data, problem.scales, member)),
+        unknowns_(plain_unknowns(problem.equations, problem.data, problem.scales, member,
+                                 transforms(problem.equations), split)),
+        objective_(by_slopes ? Objective(dynamics_, unknowns_, problem.slopes, split, nullptr)
+                             : Objective(dynamics_, unknowns_, problem.data.runs, split,
+                                         working_accuracy(problem.equations, problem.integrator, strategy_),
+                                         nullptr)),
+        values_(first_values(problem.equations, problem.data, unknowns_)),
+        samples_per_output_(objective_.samples() / length(problem.data.spreads)) {
+    if (!by_slopes) objective_.weigh(LeastSquares(problem.data.spreads));
   }
 
   /// Tries one rate over many orders of magnitude, and keeps the value nearest to 0 that is about as good as
@@ -50,44 +57,49 @@ class ConstantFit {
     double least = kInfinity;
     for (const double candidate : candidates) {
       values_[rate] = candidate;
-      costs.push_back(objective_.evaluate(values_, 1.2 * least).train);
+      costs.push_back(objective_.evaluate(values_, 1.2 * least).cost);
       least = std::min(least, costs.back());
     }
     values_[rate] = candidates[std::ranges::find_if(costs, [&](double cost) { return cost <= 1.2 * least; }) -
                                costs.begin()];
   }
 
+  /// The parameters stay at their guesses.
   void descend() {
     Random random{};
-    const WeightDecay gentle({0, unknowns_.weights}, unknowns_.size(), 1e-3 * samples_per_output_, false);
-    LevenbergMarquardt optimiser(objective_, gentle, true, random);
+    LevenbergMarquardt optimiser(objective_, true, random);
+    optimiser.precisions.head(unknowns_.weights()).setConstant(strategy_.pilot_decay * samples_per_output_);
+    for (int i = unknowns_.weights(); i < unknowns_.shared(); ++i) optimiser.hold(i, 0);
     if (!optimiser.restart(values_)) return;
-    for (int iteration = 0, slow = 0; iteration < 40 && slow < 2; ++iteration) {
-      const double before = optimiser.costs().train;
+    for (int iteration = 0, slow = 0; iteration < strategy_.pilot_iterations && slow < 2; ++iteration) {
+      const double before = optimiser.evaluation().cost;
       if (!optimiser.iterate()) break;
-      slow = optimiser.costs().train > 0.99 * before ? slow + 1 : 0;
+      slow = optimiser.evaluation().cost > (1 - strategy_.pilot_gain) * before ? slow + 1 : 0;
     }
     values_ = optimiser.values();
   }
 
   /// Tries one parameter over many orders of magnitude, and moves it only if that more than halves the cost.
-  double scan_parameter(int p, const Transform& bounds) {
-    Transform& held = unknowns_.parameters[p];
-    const double start = held.min;
-    double best = start, least = objective_.evaluate(values_).train / 2;
-    for (int decades = 1; decades <= 8 && start != 0; ++decades) {
+  double scan_parameter(int p) {
+    const Transform& transform = unknowns_.blocks()[p].transform;
+    const double start = unknowns_.value(p, values_), base = unknowns_.base().parameters[p];
+    double& unknown = values_[unknowns_.position(p)];
+    double best = unknown, least = objective_.evaluate(values_).cost / 2;
+    for (int decades = 1; decades <= strategy_.scanned_decades && start != 0; ++decades) {
       for (const int sign : {-1, 1}) {
-        held.min = held.max = std::clamp(start * std::pow(10, sign * decades), bounds.min, bounds.max);
-        if (const double cost = objective_.evaluate(values_, least).train; cost < least)
-          least = 0.8 * cost, best = held.min;
+        unknown = transform.unknown(
+            base, std::clamp(start * std::pow(10, sign * decades), transform.min, transform.max));
+        if (const double cost = objective_.evaluate(values_, least).cost; cost < least)
+          least = 0.8 * cost, best = unknown;
       }
     }
-    return held.min = held.max = best;
+    unknown = best;
+    return unknowns_.value(p, values_);
   }
 
   /// For each unknown, the change that moves one output by its spread. NaN where nothing moves.
   Vector reach() {
-    if (std::isinf(objective_.evaluate(values_).train)) return Vector::Constant(values_.size(), kMissing);
+    if (std::isinf(objective_.evaluate(values_).cost)) return Vector::Constant(values_.size(), kMissing);
     const auto sums = NormalEquations::make(unknowns_, true);
     Random random{};
     objective_.linearise(*sums, random);
@@ -98,15 +110,14 @@ class ConstantFit {
   double& value(int rate) { return values_[rate]; }
 
  private:
-  static Split spread_sample(int runs) {
-    Split split;
-    for (int k = 0, count = std::min(runs, kPilotRuns); k < count; ++k)
-      split.train.push_back(static_cast<int>(static_cast<long>(k) * runs / count));
-    return split;
+  static std::vector<Transform> transforms(const Equations& equations) {
+    std::vector<Transform> all;
+    for (const Parameter& parameter : equations.process.parameters) all.push_back(transform_of(parameter));
+    return all;
   }
 
+  const Strategy& strategy_;
   Dynamics dynamics_;
-  Split split_;
   Unknowns unknowns_;
   Objective objective_;
   Vector values_;
@@ -115,17 +126,22 @@ class ConstantFit {
 
 }  // namespace
 
-Dynamics constant_dynamics(const Equations& equations, const TrainingData& data,
-                           std::vector<StateScale> scales, const Member& member) {
-  Structure structure{.layer_sizes = {}, .scales = std::move(scales), .duration = data.duration};
-  if (equations.has_network()) structure.layer_sizes = {0, length(member.weights)};
-  return Dynamics(equations, without_fading(equations, structure), member);
-}
+ConstantRates fit_constant_rates(const ConstantProblem& problem, Member member) {
+  const int rates = length(member.weights), runs = length(problem.data.runs);
+  const std::vector<bool> nonlinear = nonlinear_rates(problem.equations);
+  const auto shows_all_rates = [&](const Split& split, bool by_slopes) {
+    ConstantFit fit(problem, member, split, by_slopes);
+    for (int j = 0; j < rates; ++j) fit.value(j) = by_slopes ? 0.3 : member.weights[j];
+    return !fit.reach().head(rates).hasNaN();
+  };
+  // Slopes are the safer guide, but a rate may act only in an event, or only in a few of the runs.
+  Split split = some_runs(runs, static_cast<int>(problem.strategy.pilot_runs));
+  bool by_slopes = !problem.slopes.empty() && shows_all_rates(split, true);
+  if (!by_slopes && length(split.train) < runs && !shows_all_rates(split, false)) {
+    split = some_runs(runs, runs);
+    by_slopes = !problem.slopes.empty() && shows_all_rates(split, true);
+  }
 
-void fit_rates(const Equations& equations, const TrainingData& data, Integrator integrator, Member& member,
-               Pilot& pilot) {
-  const int rates = length(member.weights);
-  const std::vector<bool> nonlinear = nonlinear_rates(equations);
   const auto take_over = [&](ConstantFit& fit) {
     const Vector reach = fit.reach();
     for (int j = 0; j < rates; ++j) {
@@ -138,41 +154,31 @@ void fit_rates(const Equations& equations, const TrainingData& data, Integrator 
     return reach;
   };
 
-  // Slopes are the safer guide, but they need not show every rate: one may act only in an event.
-  const auto slopes_show_all_rates = [&] {
-    ConstantFit fit(equations, data, pilot, member, integrator, true);
-    for (int j = 0; j < rates; ++j) fit.value(j) = 0.3;
-    return !fit.reach().head(rates).hasNaN();
-  };
-  const bool by_slopes = !pilot.comparisons.empty() && slopes_show_all_rates();
-
-  ConstantFit rough(equations, data, pilot, member, integrator, by_slopes);
-  for (int j = 0; j < rates; ++j) rough.value(j) = member.weights[j];
+  ConstantFit rough(problem, member, split, by_slopes);
   for (int pass = 0; pass < std::min<long>(std::ranges::count(nonlinear, true), 2); ++pass)
     for (int j = 0; j < rates; ++j)
       if (nonlinear[j]) rough.scan(j);
   Vector reach = take_over(rough);
   for (int pass = 0; pass < 2 && rates > 0; ++pass) {
-    ConstantFit fit(equations, data, pilot, member, integrator, by_slopes);
+    ConstantFit fit(problem, member, split, by_slopes);
     fit.descend();
     reach = take_over(fit);
   }
 
-  pilot.rates = member.rate_offsets;
+  ConstantRates found{member, {}, {reach.begin() + rates, reach.begin() + rates + length(member.parameters)}};
   for (int j = 0; j < rates; ++j)
-    pilot.rate_scales.push_back(nonlinear[j] ? member.rate_scales[j]
-                                             : std::hypot(pilot.rates[j], member.rate_scales[j]));
-  for (int p = 0; p < length(pilot.parameters); ++p)
-    if (member.parameters[p] == 0 && !std::isnan(reach[rates + p]))
-      pilot.parameters[p].scale = reach[rates + p];
+    found.rate_scales.push_back(nonlinear[j] ? member.rate_scales[j]
+                                             : std::hypot(member.rate_offsets[j], member.rate_scales[j]));
+  return found;
 }
 
-void scan_parameters(const Equations& equations, const TrainingData& data, Integrator integrator,
-                     const Member& member, Pilot& pilot) {
-  ConstantFit fit(equations, data, pilot, member, integrator, false);
+std::vector<double> scan_parameters(const ConstantProblem& problem, const Member& member) {
+  ConstantFit fit(problem, member,
+                  some_runs(length(problem.data.runs), static_cast<int>(problem.strategy.pilot_runs)), false);
+  std::vector<double> parameters = member.parameters;
   for (int pass = 0; pass < 2; ++pass)
-    for (int p = 0; p < length(member.parameters); ++p)
-      pilot.scanned_parameters[p] = fit.scan_parameter(p, pilot.parameters[p]);
+    for (int p = 0; p < length(parameters); ++p) parameters[p] = fit.scan_parameter(p);
+  return parameters;
 }
 
 }  // namespace hybridfit

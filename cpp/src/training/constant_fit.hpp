@@ -1,20 +1,30 @@
-// The pilot's fits, in which every rate is a constant.
+// Fits in which every rate is a constant.
 #pragma once
 
-#include "training/pilot.hpp"
+#include "training/free_blocks.hpp"
 
 namespace hybridfit {
 
-/// A network of biases alone. Fading would hide how large a consumption rate has to be.
-Dynamics constant_dynamics(const Equations& equations, const TrainingData& data,
-                           std::vector<StateScale> scales, const Member& member);
+struct ConstantProblem {
+  const Equations& equations;
+  const RunSet& data;
+  const std::vector<StateScale>& scales;
+  const std::vector<RunSlopes>& slopes;  ///< empty if those of some state are unknown
+  Integrator integrator;
+  const Strategy& strategy;
+};
 
-/// Sets the pilot's rates and their scales, and leaves those rates in the member.
-void fit_rates(const Equations& equations, const TrainingData& data, Integrator integrator, Member& member,
-               Pilot& pilot);
+struct ConstantRates {
+  Member member;                    ///< its rate offsets are the best constant rates
+  std::vector<double> rate_scales;  ///< by how much each may be expected to vary
+  std::vector<double>
+      parameter_scales;  ///< the change that moves an output by its spread; NaN where none does
+};
 
-/// Sets the pilot's scanned parameters.
-void scan_parameters(const Equations& equations, const TrainingData& data, Integrator integrator,
-                     const Member& member, Pilot& pilot);
+/// The member's weights are the first guesses at the rates.
+ConstantRates fit_constant_rates(const ConstantProblem& problem, Member member);
+
+/// The member's parameters, but where another order of magnitude is far better.
+std::vector<double> scan_parameters(const ConstantProblem& problem, const Member& member);
 
 }  // namespace hybridfit

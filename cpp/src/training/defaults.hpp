@@ -1,13 +1,14 @@
 #pragma once
 
 #include "hybridfit/training.hpp"
+#include "training/strategy.hpp"
 
 namespace hybridfit {
 
-/// Throws StudyError or LimitError, naming the key.
-void check_settings(const Settings& settings);
-
 /// The settings with every choice made. They depend on the size of the problem, never on the machine.
-Settings with_defaults(Settings settings, int runs, long weights, long samples);
+Settings with_defaults(Settings settings, int runs, long weights, long samples, const Strategy& strategy);
+
+/// Says what was chosen for each setting that was not given.
+std::vector<Decision> chosen_settings(const Settings& given, const Settings& chosen);
 
 }  // namespace hybridfit

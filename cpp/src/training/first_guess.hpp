@@ -23,7 +23,7 @@ class FirstGuess {
   bool restart_where_finite(LevenbergMarquardt& optimiser, const Vector& preferred);
 
  private:
-  void multiply_parameter(Vector& values, int index, double factor) const;
+  void multiply_parameter(Vector& values, int parameter, double factor) const;
 
   const BootSetup& boot_;
   Random& random_;

@@ -4,12 +4,13 @@
 #include <vector>
 
 #include "fitting/objective.hpp"
+#include "hybridfit/training.hpp"
 
 namespace hybridfit {
 
 struct Snapshot {
   long step = 1, iteration = 0;
-  Costs errors;
+  Evaluation errors;
   Vector values;
 };
 
@@ -18,7 +19,7 @@ class Keeper {
   explicit Keeper(long best_models) : most_(best_models) {}
 
   /// True if this is the best validation error so far.
-  bool offer(long step, long iteration, const Costs& errors, const Vector& values);
+  bool offer(long step, long iteration, const Evaluation& errors, const Vector& values);
   /// Scores the kept models anew.
   void rescore(Objective& objective);
   /// Each model once, best validation error first.
@@ -34,7 +35,7 @@ class Keeper {
 /// Appends a point, and drops every other one whenever the curve gets long.
 class LearningCurve {
  public:
-  void add(long iteration, const Costs& errors);
+  void add(long iteration, const Evaluation& errors);
   std::vector<CurvePoint> points;
 
  private:

@@ -1,6 +1,7 @@
 // Everything that the starts of one training share. It never changes once it is built.
 #pragma once
 
+#include "hybridfit/training.hpp"
 #include "model/ensemble.hpp"
 #include "training/pilot.hpp"
 
@@ -8,21 +9,29 @@ namespace hybridfit {
 
 class Problem {
  public:
+  /// With nothing to fit, it only has its equations, its data and their overview.
   Problem(const Process& process, const std::vector<Run>& runs, const Settings& settings, Plugins plugins);
   Problem(const Problem&) = delete;
 
   const Settings& settings() const { return overview.settings; }
-  Unknowns unknowns(const Split& split) const;
+  bool has_unknowns() const {
+    return equations.has_network() || !equations.process.parameters.empty() ||
+           !equations.fitted_states.empty();
+  }
   /// How reported errors are simulated: just as predictions are.
   Accuracy final_accuracy() const;
 
   Overview overview;
+  Strategy strategy;
   Plugins plugins;
   Equations equations;
-  TrainingData data;
+  RunSet data;
   std::vector<Split> boots;
   Pilot pilot;
   Structure structure;
+
+ private:
+  void plan_boots(const Settings& given);
 };
 
 }  // namespace hybridfit

@@ -3,32 +3,49 @@
 #include <algorithm>
 #include <cmath>
 
-namespace hybridfit {
+#include "support/statistics.hpp"
 
-bool refine_steps(Objective& objective, Objective& reference, LevenbergMarquardt& optimiser) {
-  Accuracy& accuracy = objective.accuracy;
-  reference.accuracy.nudge = accuracy.nudge;
+namespace hybridfit {
+namespace {
+
+/// Between the last evaluations of two objectives with the same observations, in sigma.
+double largest_gap(const Objective& one, const Objective& other) {
+  double largest = 0;
+  for (std::size_t i = 0; i < one.observations().size(); ++i) {
+    const Observation& each = one.observations()[i];
+    const double gap = std::abs(each.predicted - other.observations()[i].predicted) / each.sigma;
+    if (std::isfinite(gap)) largest = std::max(largest, gap);
+  }
+  return largest;
+}
+
+}  // namespace
+
+bool refine_steps(LevenbergMarquardt& optimiser, Objective& reference, const Strategy& strategy) {
+  Objective& objective = optimiser.objective();
+  Accuracy accuracy = objective.accuracy(), finer = reference.accuracy();
   double last_gap = kInfinity;
   for (bool changed = false;; changed = true) {
     if (!optimiser.refresh()) return false;
     if (accuracy.stepping.tolerance < 1e-9) return changed;
-    reference.accuracy.stepping.tolerance = std::min(kPredictionTolerance, accuracy.stepping.tolerance / 30);
-    const bool finite = std::isfinite(reference.evaluate(optimiser.values()).train);
-    const Eigen::ArrayXd gaps = (objective.residuals() - reference.residuals()).abs();
-    const double gap = finite ? gaps.isFinite().select(gaps, 0).maxCoeff() : kInfinity;
-    // Under 1 % of sigma, and well under the misfit, so that exact data gives exact parameters.
-    const double least = objective.unknowns().weights > 0 ? 0.002 : 0;
-    if (gap <= std::clamp(0.3 * objective.errors(optimiser.costs()).train, least, 0.01) ||
+    finer.stepping.tolerance = std::min(kPredictionTolerance, accuracy.stepping.tolerance / 30);
+    reference.set_accuracy(finer);
+    const bool finite = std::isfinite(reference.evaluate(optimiser.values()).cost);
+    const double gap = finite ? largest_gap(objective, reference) : kInfinity;
+    const double least = objective.unknowns().weights() > 0 ? strategy.least_gap : 0;
+    if (gap <= std::clamp(strategy.misfit_share * optimiser.evaluation().train_error, least,
+                          strategy.largest_gap) ||
         (!finite && changed))
       return changed;
 
     if (gap > last_gap / 2 &&
         !accuracy.all_rows) {  // shorter steps did not help, so something was stepped over
       accuracy.all_rows = true;
-      accuracy.stepping.longest_step = reference.accuracy.stepping.longest_step;
+      accuracy.stepping.longest_step = finer.stepping.longest_step;
     } else {
       accuracy.stepping.tolerance /= 5;
     }
+    objective.set_accuracy(accuracy);
     last_gap = gap;
   }
 }

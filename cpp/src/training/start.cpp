@@ -6,26 +6,25 @@
 #include "training/first_guess.hpp"
 #include "training/keeper.hpp"
 #include "training/refine_steps.hpp"
+#include "training/weight_decay.hpp"
+#include "training/weighting.hpp"
 
 namespace hybridfit {
 namespace {
 
-/// How often, in iterations, the working steps are checked against the final ones.
-constexpr long kAccuracyCheck = 24;
-constexpr double kFirstDecay = 0.02;
-/// The most by which a twin's start differs, as a share of each state.
-constexpr double kNudge = 0.01;
-
 /// Tells when the cost has stopped falling fast.
 class Settling {
  public:
+  explicit Settling(const Strategy& strategy) : strategy_(strategy) {}
+
   void see(double cost) {
-    if (!over()) slow_ = cost > 0.995 * last_ ? slow_ + 1 : 0;
+    if (!over()) slow_ = cost > (1 - strategy_.settled_gain) * last_ ? slow_ + 1 : 0;
     last_ = cost;
   }
-  bool over() const { return slow_ >= 3; }
+  bool over() const { return slow_ >= strategy_.settled_updates; }
 
  private:
+  const Strategy& strategy_;
   double last_ = kInfinity;
   int slow_ = 0;
 };
@@ -36,6 +35,7 @@ class StartTrainer {
                std::atomic<long>& progress)
       : problem_(problem),
         settings_(problem.settings()),
+        strategy_(problem.strategy),
         boot_(boot),
         id_(id),
         team_(team),
@@ -44,107 +44,105 @@ class StartTrainer {
         dynamics_(problem.equations, problem.structure, boot.blank),
         guess_(problem, boot, id.start, random_),
         unknowns_(guess_.unknowns()),
+        noise_(implied_sigmas(problem)),
         values_(guess_.values()),
-        decay_(problem.structure.layer_sizes, unknowns_.size(), kFirstDecay),
-        accuracy_(working_accuracy(problem.equations, settings_.integrator)),
-        keeper_(settings_.best_models) {
-    accuracy_.nudge = kNudge;
-  }
+        decay_(problem.structure.layer_sizes, strategy_),
+        accuracy_(working_accuracy(problem.equations, settings_.integrator, strategy_)),
+        keeper_(settings_.best_models) {}
 
   Start train() {
+    nudge_runs(strategy_.copy_nudge);
     if (settings_.learning == Learning::differential) {
       Objective slopes = on_slopes(dynamics_);
       descend(slopes, nullptr);
       if (!settings_.auto_transition) return outcome(slopes);
       if (!keeper_.kept().empty()) values_ = keeper_.kept()[0].values;
       keeper_ = Keeper(settings_.best_models);
-    } else {
-      warm_up();
+    } else if (const double error = warm_up(); std::isfinite(error)) {
+      nudge_runs(std::min(strategy_.copy_nudge, 0.2 * error));  // precise data needs less
     }
-    Objective runs = on_runs(dynamics_, accuracy_);
-    Objective reference = on_runs(dynamics_, problem_.final_accuracy());
+    Objective runs = on_runs(dynamics_, accuracy_), reference = on_runs(dynamics_, problem_.final_accuracy());
+    runs.weigh(noise_);
     keeper_.rescore(runs);
     descend(runs, &reference);
     Objective as_predicted(dynamics_, unknowns_, problem_.data.runs, boot_.split, problem_.final_accuracy(),
                            &team_);
     keeper_.rescore(as_predicted);
-    return outcome(unknowns_.weights > 0 ? runs : as_predicted);
+    return outcome(unknowns_.weights() > 0 ? runs : as_predicted);
   }
 
  private:
   Objective on_slopes(const Dynamics& dynamics) const {
-    return {dynamics, unknowns_, problem_.pilot.comparisons, boot_.split, &team_};
+    return {dynamics, unknowns_, problem_.pilot.slopes, boot_.split, &team_};
   }
   Objective on_runs(const Dynamics& dynamics, const Accuracy& accuracy) const {
-    const TrainingData& data = problem_.data;
     return {dynamics,
             unknowns_,
-            data.runs,
-            with_twins(),
+            nudged_ ? nudged_->runs : problem_.data.runs,
+            nudged_ ? nudged_->split : boot_.split,
             accuracy,
-            &team_,
-            working_sigmas(problem_.equations, data)};
+            &team_};
   }
   LevenbergMarquardt optimiser_for(Objective& objective) {
-    return {objective, decay_, unknowns_.weights == 0, random_};
+    LevenbergMarquardt optimiser(objective, unknowns_.weights() == 0, random_);
+    optimiser.precisions.head(unknowns_.weights()) = decay_.strengths();
+    return optimiser;
   }
 
-  /// A network can fit a few runs by balancing them on a knife's edge, from which any other run falls off.
-  /// Twins with slightly different starts rule such dynamics out.
-  Split with_twins() const {
-    Split split = boot_.split;
-    const int runs = length(split.train);
-    if (unknowns_.weights > 0 && unknowns_.size() == unknowns_.shared() && runs <= 4)
-      split.twins = runs <= 2 ? 6 : 4;
-    return split;
+  void nudge_runs(double nudge) {
+    if (unknowns_.weights() > 0 && unknowns_.size() == unknowns_.shared() &&
+        length(boot_.split.train) <= strategy_.runs_with_copies)
+      nudged_.emplace(problem_.data.runs, boot_.split, nudge);
   }
 
-  /// With few validation runs, a network that has hardly begun to fit often wins by luck. So in a long first
-  /// step, models compete only once the training error has settled, or near the end.
   bool competes_unsettled() const {
-    const long iterations = *settings_.iterations;
-    return step_ > 1 || unknowns_.weights == 0 || iterations < 30 ||
-           iteration_ > std::min(iterations * 4 / 5, iterations - settings_.best_models);
+    const double iterations = static_cast<double>(*settings_.iterations);
+    return step_ > 1 || unknowns_.weights() == 0 || iterations < strategy_.iterations_to_compete_late ||
+           iteration_ >
+               std::min(std::floor(iterations * strategy_.late_share), iterations - settings_.best_models);
   }
 
-  bool update(LevenbergMarquardt& optimiser) {
+  bool update(LevenbergMarquardt& optimiser, WeightDecay& decay) {
     team_.check();
     if (!optimiser.iterate()) return false;
+    if (unknowns_.weights() > 0)
+      if (const Vector determined = optimiser.determined(); determined.allFinite())
+        decay.adapt(optimiser, determined);
     values_ = optimiser.values();
     ++iteration_, ++updates_, ++progress_;
     return true;
   }
 
-  /// The first updates fit the slopes of the samples, which need no integration and have few false minima,
-  /// and then the runs. Both go without fading, which would hide a wrong rate from the fit wherever a state
-  /// is empty.
-  void warm_up() {
+  /// The first updates fit the slopes of the samples, and then the runs, both without fading. Returns the
+  /// training error.
+  double warm_up() {
     const Dynamics unfaded(problem_.equations, without_fading(problem_.equations, problem_.structure),
                            boot_.blank);
     Objective runs = on_runs(unfaded, accuracy_);
-    if (const long last = std::min(*settings_.iterations / 4, 10L); last > 0 && guess_.learns_from_slopes()) {
+    runs.weigh(noise_);
+    const long slope_updates = std::min(*settings_.iterations / 4, std::lround(strategy_.slope_updates));
+    if (slope_updates > 0 && guess_.learns_from_slopes()) {
       Objective slopes = on_slopes(unfaded);
       LevenbergMarquardt optimiser = optimiser_for(slopes);
+      WeightDecay decay = decay_;  // slopes are far noisier than samples
       if (optimiser.restart(values_))
-        while (iteration_ < last && update(optimiser))
-          if (competes_unsettled())
-            keeper_.offer(step_, iteration_, runs.errors(runs.evaluate(values_)), values_);
+        while (iteration_ < slope_updates && update(optimiser, decay))
+          if (competes_unsettled()) keeper_.offer(step_, iteration_, runs.evaluate(values_), values_);
     }
-    if (unknowns_.weights == 0) return;
+    if (unknowns_.weights() == 0) return kInfinity;
 
     LevenbergMarquardt optimiser = optimiser_for(runs);
-    if (!guess_.restart_where_finite(optimiser, values_)) return;
+    if (!guess_.restart_where_finite(optimiser, values_)) return kInfinity;
     values_ = optimiser.values();
-    for (Settling settling;
-         !settling.over() && iteration_ < *settings_.iterations * 3 / 5 && update(optimiser);) {
-      settling.see(optimiser.costs().train);
-      curve_.add(updates_, runs.errors(optimiser.costs()));
-      if (competes_unsettled()) keeper_.offer(step_, iteration_, runs.errors(optimiser.costs()), values_);
+    const double last =
+        std::floor(static_cast<double>(*settings_.iterations) * strategy_.unfaded_share + 1e-9);
+    for (Settling settling(strategy_); !settling.over() && iteration_ < last && update(optimiser, decay_);) {
+      settling.see(optimiser.evaluation().cost);
+      curve_.add(updates_, optimiser.evaluation());
+      if (competes_unsettled()) keeper_.offer(step_, iteration_, optimiser.evaluation(), values_);
     }
-    decay_ = optimiser.decay();
     damping_ = optimiser.damping();
-    accuracy_.nudge =
-        std::min(kNudge, 0.2 * runs.errors(optimiser.costs()).train);  // precise data needs less
+    return optimiser.evaluation().train_error;
   }
 
   /// Takes all steps. `reference`, unless null, is what the simulations are checked against.
@@ -153,64 +151,63 @@ class StartTrainer {
     bool ready = (damping_ > 0 && optimiser.restart(values_, damping_)) ||
                  guess_.restart_where_finite(optimiser, values_);
     for (; ready; ready = !keeper_.kept().empty() && optimiser.restart(keeper_.kept()[0].values)) {
-      take_step(objective, reference, optimiser);
+      stopped_ = take_step(optimiser, reference);
       iteration_ = 0;
       if (++step_ > settings_.steps) break;
     }
     step_ = 1;
-    decay_ = optimiser.decay();
   }
 
-  void take_step(Objective& objective, Objective* reference, LevenbergMarquardt& optimiser) {
-    Settling settling;
-    for (long stale = 0; iteration_ < *settings_.iterations;) {
-      const bool moved = update(optimiser);
+  Stopped take_step(LevenbergMarquardt& optimiser, Objective* reference) {
+    Stopped stopped = Stopped::iteration_limit;
+    Settling settling(strategy_);
+    for (long stale = 0; iteration_ < *settings_.iterations && stopped == Stopped::iteration_limit;) {
+      const bool moved = update(optimiser, decay_);
       if (moved) {
-        const Costs errors = objective.errors(optimiser.costs());
-        curve_.add(updates_, errors);
-        settling.see(optimiser.costs().train);
+        curve_.add(updates_, optimiser.evaluation());
+        settling.see(optimiser.evaluation().cost);
         if (settling.over() || competes_unsettled())
-          stale = keeper_.offer(step_, iteration_, errors, values_) ? 0 : stale + 1;
+          stale = keeper_.offer(step_, iteration_, optimiser.evaluation(), values_) ? 0 : stale + 1;
       }
       const bool ended = !moved || (*settings_.patience > 0 && stale >= *settings_.patience);
-      if (reference && (ended || updates_ % kAccuracyCheck == 0) &&
-          refine_steps(objective, *reference, optimiser)) {
-        keeper_.rescore(objective);
+      const bool due = ended || std::fmod(static_cast<double>(updates_), strategy_.accuracy_interval) == 0;
+      if (reference && due && refine_steps(optimiser, *reference, strategy_)) {
+        keeper_.rescore(optimiser.objective());
         optimiser.refresh();
         stale = 0;
       } else if (ended) {
-        break;
+        stopped = moved ? Stopped::patience : Stopped::converged;
       }
     }
-    if (keeper_.kept().empty())
-      keeper_.offer(step_, iteration_, objective.errors(optimiser.costs()), optimiser.values());
+    if (keeper_.kept().empty()) keeper_.offer(step_, iteration_, optimiser.evaluation(), optimiser.values());
+    return stopped;
   }
 
   Start outcome(Objective& objective) {
     progress_ += problem_.overview.budget - updates_;
-    Start start{id_.boot, id_.start, updates_, {}, curve_.points};
+    Start start{id_.boot, id_.start,     updates_,
+                {},       curve_.points, keeper_.kept().empty() ? Stopped::diverged : stopped_};
     for (const Snapshot& kept : keeper_.kept())
-      start.kept.push_back({kept.step, kept.iteration, kept.errors.train, kept.errors.valid,
+      start.kept.push_back({kept.step, kept.iteration, kept.errors.train_error, kept.errors.valid_error,
                             member_at(kept.values, objective)});
     return start;
   }
 
-  Member member_at(const Vector& values, Objective& objective) const {
-    Point point;
-    unknowns_.decode(values, point);
-    Member member = boot_.blank;
-    member.weights.assign(values.data(), values.data() + unknowns_.weights);
-    member.parameters = point.coefficients.parameters;
-    member.starts = point.mean_starts;
+  Member member_at(const Vector& values, Objective& objective) {
+    Member member = unknowns_.member(values);
     if (member.parameters.empty()) return member;
-    const Vector errors = standard_errors(objective, values, decay_);
-    for (int p = 0; p < length(member.parameters); ++p)
-      member.parameter_errors.push_back(errors[unknowns_.weights + p] * point.parameter_slopes[p]);
+    const Vector errors = standard_errors(objective, values, optimiser_for(objective).precisions);
+    for (int p = 0; p < length(member.parameters); ++p) {
+      const Transform& transform = unknowns_.blocks()[p].transform;
+      member.parameter_errors[p] =
+          errors[unknowns_.position(p)] * (transform.logarithmic ? member.parameters[p] : transform.scale);
+    }
     return member;
   }
 
   const Problem& problem_;
   const Settings& settings_;
+  const Strategy& strategy_;
   const BootSetup& boot_;
   StartId id_;
   const Team& team_;
@@ -219,6 +216,8 @@ class StartTrainer {
   Dynamics dynamics_;
   FirstGuess guess_;
   const Unknowns& unknowns_;
+  LeastSquares noise_;
+  std::optional<NudgedRuns> nudged_;
 
   // What one phase hands to the next.
   Vector values_;
@@ -229,6 +228,7 @@ class StartTrainer {
   Keeper keeper_;
   LearningCurve curve_;
   long step_ = 1, iteration_ = 0, updates_ = 0;
+  Stopped stopped_ = Stopped::iteration_limit;
 };
 
 }  // namespace

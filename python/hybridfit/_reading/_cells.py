@@ -24,6 +24,11 @@ MISSING = frozenset(
 )
 NOT_DETECTED = frozenset({"nd", "n.d.", "n.d", "n. d.", "n/d", "n.n.", "not detected"})
 """These also stand for "not determined"."""
+_BELOW_LIMIT = re.compile(
+    r"(<=?|≤|below|under) ?(l?lo[dq]|[mi]?dl|ql|bg|nw?g|(detection )?limit)|b\.?(lq|ql|lo[dq]|ld|d\.?l)\.?",
+    re.IGNORECASE,
+)
+_BOUND = re.compile(r"(?:(<=?|≤)|>=?|≥) ?(.+)")
 NO_RESULT = frozenset({"#n/a", "#nv", "#div/0!"})
 """What a sound formula gives where nothing was measured."""
 UNCLEAR_HOURS = "#day 59 or 60"
@@ -87,11 +92,21 @@ def fault_of(cell: object) -> str | None:
     return next((advice for form, advice in _FAULTS.items() if form.match(text)), None)
 
 
+def bound_of(text: str) -> tuple[int, str] | None:
+    """For a text such as "<0.3", the side on which the truth lies, and the number."""
+    match = _BOUND.fullmatch(text)
+    return (-1 if match[1] else 1, match[2]) if match and is_number(match[2]) else None
+
+
+def is_below_limit(text: str) -> bool:
+    return bool(_BELOW_LIMIT.fullmatch(text))
+
+
 def is_word(cell: object) -> bool:
     """Whether a cell is text that could not stand in a column of numbers."""
-    return not (
-        is_number(cell) or is_missing(cell) or fault_of(cell) or text_of(cell).casefold() in NOT_DETECTED
-    )
+    text = text_of(cell)
+    is_result = is_number(cell) or bound_of(text) or is_below_limit(text) or text.casefold() in NOT_DETECTED
+    return not (is_result or is_missing(cell) or fault_of(cell))
 
 
 def readings(cell: object) -> tuple[float, float]:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Integers = NDArray[np.intp]
 Mask = NDArray[np.bool_]
+Sides = NDArray[np.int8]
 ValuesByRun = dict[str, dict[str, float]]
 
 
@@ -26,6 +27,8 @@ class Run:
     sources: tuple[str, ...] = field(default=(), repr=False)
     places: Integers | None = field(default=None, repr=False)
     """For each row, its index in `sources` and its row number there."""
+    censored: dict[str, Sides] = field(default_factory=dict)
+    """For each column with bounds: -1 where the truth is below the number, 1 where it is above, or 0."""
 
     def describe_row(self, row: int) -> str:
         """Where the user finds a row, such as "runs.csv row 17"."""

@@ -1,14 +1,14 @@
 """The rows of all sheets, joined into runs on their names and times."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
 
 from hybridfit._errors import DataError
 from hybridfit._reading._clocks import EPOCH, MICROSECONDS, Clock
-from hybridfit._reading._dataset import Floats, Integers, Log, Mask
+from hybridfit._reading._dataset import Floats, Integers, Log, Mask, Sides
 from hybridfit._reading._parts import Part
 from hybridfit._reading._settings import DataSettings, Wanted
 from hybridfit._reading._splitting import split_runs
@@ -30,6 +30,7 @@ class Joined:
     places: Integers
     runs_of: list[Integers]
     """For each part, its runs."""
+    censored: dict[str, Sides] = field(default_factory=dict)
 
     @property
     def sizes(self) -> Integers:
@@ -74,6 +75,9 @@ def join(parts: list[Part], settings: DataSettings, wanted: Wanted, log: Log) ->
             ]
             joined.columns[name] = np.concatenate(pieces)[order]
             joined.has[name] = np.bincount(np.concatenate(holders), minlength=len(names)) > 0
+        if any(name in part.rows.censored for part in parts):
+            sides = [part.rows.censored.get(name, np.zeros(len(part.rows.times), np.int8)) for part in parts]
+            joined.censored[name] = np.concatenate(sides)[order]
     for part, runs in zip(parts, runs_of, strict=True):
         joined.tested[runs] |= part.source.test
     clocks = _clocks(parts, runs_of, names)

@@ -28,13 +28,16 @@ def gathered(rows: Rows, layout: Layout, allows_replicates: bool) -> Rows:
             "it is another run, name it in the run column; otherwise set [data] replicates = true."
         )
     keys = [runs, rows.times, replicate, *(table[name].to_numpy() for name in table if name not in variables)]
-    wide = table.assign(**{"[row]": table.index}).groupby(keys, dropna=False).first()
+    keys += [sides for name, sides in rows.censored.items() if name not in variables]
+    bounds = {f"[side] {name}": np.where(sides, sides, np.nan) for name, sides in rows.censored.items()}
+    wide = table.assign(**bounds, **{"[row]": table.index}).groupby(keys, dropna=False).first()
     first = wide["[row]"].to_numpy()
     return replace(
         rows,
         numbers=rows.numbers[first],
         times=rows.times[first],
         columns={name: wide[name].to_numpy(copy=True) for name in rows.columns},
+        censored={name: wide[f"[side] {name}"].fillna(0).to_numpy(np.int8) for name in rows.censored},
         run_codes=None if rows.run_codes is None else runs[first],
     )
 

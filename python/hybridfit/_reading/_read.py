@@ -89,5 +89,7 @@ def _cut(joined: Joined) -> list[Run]:
         rows = slice(bounds[run], bounds[run + 1])
         own = {column: values[rows] for column, values, has in columns if has[run]}
         test, origin = bool(joined.tested[run]), joined.origins[run]
-        runs.append(Run(name, joined.times[rows], own, test, origin, joined.sources, joined.places[rows]))
+        censored = {column: sides[rows] for column, sides in joined.censored.items() if sides[rows].any()}
+        places = joined.places[rows]
+        runs.append(Run(name, joined.times[rows], own, test, origin, joined.sources, places, censored))
     return runs

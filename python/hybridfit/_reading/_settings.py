@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, StrictInt, field_validator
+from pydantic import BeforeValidator, Field, StrictFloat, StrictInt, field_validator
 
 from hybridfit._schema import Table
 
@@ -36,6 +36,7 @@ class DataSettings(Table):
     time: Alternatives | None = None
     date: Alternatives | None = None
     time_unit: Literal["s", "min", "h", "d"] | None = None
+    start: StrictFloat | Literal["first"] | None = None
     day_first: bool | None = None
     decimal: Literal[".", ","] | None = None
     encoding: str | None = None
@@ -63,7 +64,7 @@ class DataSettings(Table):
 
     def for_new_data(self, *time_headers: str) -> Self:
         """The settings that still apply to other files, given the headers of the training's time."""
-        forgotten = ("files", "runs", "sheets", "run_table", "test_runs", "test_files")
+        forgotten = ("files", "runs", "sheets", "run_table", "test_runs", "test_files", "start")
         kept = self.model_dump(exclude=set(forgotten))
         if time_headers:
             names = [option for option in self.time or () if isinstance(option, str)]
@@ -98,6 +99,8 @@ class Wanted:
     """One value for each run, from the run table or else from a column. They may be absent."""
     sigmas: tuple[str, ...] = ()
     """Read if present, from a file or from the run table."""
+    limits: Mapping[str, float] = field(default_factory=dict)
+    """The detection limits of outputs."""
     strict: bool = True
     """Whether outputs and the run column must be there, as they need not for a prediction."""
     precedent: Precedent | None = None

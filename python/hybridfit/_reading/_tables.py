@@ -26,7 +26,7 @@ from hybridfit._reading._clocks import (
     read_clock,
     unit_named,
 )
-from hybridfit._reading._dataset import Floats, Integers, Log, Mask
+from hybridfit._reading._dataset import Floats, Integers, Log, Mask, Sides
 from hybridfit._reading._headers import DATE, RUN, TIME, Finder
 from hybridfit._reading._layout import Layout
 from hybridfit._reading._settings import DataSettings, Wanted
@@ -57,6 +57,7 @@ class Rows:
     run_codes: Integers | None = None
     """For each row, its index in `run_names`."""
     names_filled_in: bool = False
+    censored: dict[str, Sides] = field(default_factory=dict)
 
 
 class Reader:
@@ -108,6 +109,8 @@ class Reader:
         rows.times = values[time] if time is not None and plain_time else times[keep]
         for name, column in self._layout.values.items():
             rows.columns[name] = np.where(self._is_false(values[column]), np.nan, values[column])
+            if parsed[column].sides.any():
+                rows.censored[name] = parsed[column].sides[keep] * ~np.isnan(rows.columns[name])
         if time is not None and keep.any():
             self._check_unit(rows, time, int(keep.argmax()))
             self._refuse_half_stamps(rows, time)
@@ -118,7 +121,8 @@ class Reader:
     def _column(self, column: int) -> Column:
         names = [name for name, each in self._found.items() if each == column]
         is_measured = TIME in self._found and all(name in self._wanted.measured for name in names)
-        return Column(self._cells[column], names[0], is_measured, partial(self._describe, column))
+        limit = next((self._wanted.limits[name] for name in names if name in self._wanted.limits), None)
+        return Column(self._cells[column], names[0], is_measured, limit, partial(self._describe, column))
 
     def _describe(self, column: int, row: int) -> str:
         headers = self._layout.headers

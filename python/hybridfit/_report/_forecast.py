@@ -141,7 +141,8 @@ class Forecast:
         times = np.concatenate([run.times, extra[extra < last]])
         order, blank = np.argsort(times, kind="stable"), np.full(len(times) - len(run.times), np.nan)
         columns = {name: np.concatenate([cells, blank])[order] for name, cells in run.columns.items()}
-        return replace(run, times=times[order], columns=columns, places=None)
+        censored = {name: np.pad(sides, (0, len(blank)))[order] for name, sides in run.censored.items()}
+        return replace(run, times=times[order], columns=columns, places=None, censored=censored)
 
     def _follow(self, runs: Sequence[Run]) -> list[Track]:
         if not self._is_training:

@@ -1,0 +1,34 @@
+// How well a model predicts the samples of some runs.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace hybridfit {
+
+/// A figure that the samples do not define is NaN, and so is every figure where a prediction diverged.
+struct Score {
+  long samples = 0;
+  double rmse = 0, r2 = 0;
+  /// 1 - MSE / MSE of the other runs' mean curve: 0 is no better than that curve, and 1 is perfect.
+  double skill = 0;
+  double end_rmse = 0, end_skill = 0;  ///< the same for the last sample of each run
+  double in_band = 0;                  ///< the share of the samples inside the band
+};
+
+/// One output's samples after each run's first row, and what was predicted for them.
+struct Comparison {
+  std::string output;
+  std::vector<long> runs;  ///< indices into the runs that were given
+  std::vector<double> times, measured, predicted, low, high;
+  Score score;
+};
+
+/// Each list has an entry for every output, or is empty if it has no run.
+struct Assessment {
+  std::vector<Comparison> training;    ///< the model on the runs that are not test runs
+  std::vector<Comparison> validation;  ///< each of those runs by the members that did not train on it
+  std::vector<Comparison> test;
+};
+
+}  // namespace hybridfit

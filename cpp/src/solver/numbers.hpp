@@ -1,0 +1,33 @@
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "equations/equations.hpp"
+#include "hybridfit/model.hpp"
+
+namespace hybridfit {
+
+/// The numbers that a simulation of eight runs depends on. All but the weights may differ between the lanes.
+struct Numbers {
+  Numbers() = default;
+  /// Those of a member, whose weights must outlive them.
+  Numbers(const Equations& equations, const Member& member)
+      : weights(member.weights.data()),
+        initial(equations.state_count(), Lanes::Constant(kMissing)),
+        typical_initial(member.initial) {
+    for (const double value : member.parameters) coefficients.push_back(Lanes::Constant(value));
+    for (const bool exponent : equations.exponents) coefficients.push_back(Lanes::Constant(exponent ? 0 : 1));
+  }
+
+  void write_coefficients(const Layout& layout, Lanes* frame) const {
+    std::ranges::copy(coefficients, frame + layout.parameters);
+  }
+
+  const double* weights = nullptr;
+  LaneBuffer coefficients;  ///< the parameters, then the rates' factors
+  LaneBuffer initial;       ///< of each state; NaN leaves it to the run's first sample, or to [initial]
+  std::vector<double> typical_initial;  ///< of each state with `fit`, for a run with neither
+};
+
+}  // namespace hybridfit

@@ -1,0 +1,58 @@
+#include "training/selection.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <set>
+
+#include "support/lanes.hpp"
+#include "support/messages.hpp"
+#include "support/statistics.hpp"
+
+namespace hybridfit {
+
+Selection select_members(const std::vector<Start>& starts, const Strategy& strategy) {
+  const auto model = [&](std::size_t i) -> const KeptModel& { return starts[i].kept[0]; };
+  const auto rank = [&](std::size_t i) { return std::pair(model(i).valid_error, starts[i].start); };
+  std::set<long> boots;
+  std::map<long, std::size_t> best;
+  for (std::size_t i = 0; i < starts.size(); ++i) {
+    if (starts[i].kept.empty()) continue;
+    boots.insert(starts[i].boot);
+    if (!std::isfinite(model(i).valid_error)) continue;
+    std::size_t& of_boot = best.try_emplace(starts[i].boot, i).first->second;
+    if (rank(i) < rank(of_boot)) of_boot = i;
+  }
+  std::vector<double> errors;
+  for (const auto& entry : best) errors.push_back(model(entry.second).train_error);
+  const double usual = quantile(errors, 0.5);
+  const double stuck =
+      strategy.stuck_ratio > 0 ? std::max(strategy.stuck_ratio * usual, strategy.stuck_floor) : kInfinity;
+
+  Selection selection;
+  for (const long boot : boots) {
+    const auto found = best.find(boot);
+    if (found != best.end() && model(found->second).train_error <= stuck) {
+      selection.starts.push_back(found->second);
+      continue;
+    }
+    const std::string reason = found == best.end() ? "it diverges on its validation runs."
+                                                   : text("it got stuck at a training error of ",
+                                                          roughly(model(found->second).train_error),
+                                                          ", where others have ", roughly(usual), ".");
+    selection.decisions.push_back(
+        {"member", text("boot ", boot), text("Boot ", boot, " is left out of the model: ", reason)});
+  }
+  if (!selection.decisions.empty())
+    selection.warnings.push_back(text(selection.decisions.size(), " of ", boots.size(),
+                                      " boots got stuck far above the others' training error, or diverge on "
+                                      "their validation runs, and are left out. More starts may help."));
+  if (const long failed =
+          std::ranges::count_if(starts, [](const Start& start) { return start.kept.empty(); }))
+    selection.warnings.push_back(text(failed, " of ", starts.size(), " starts diverged and are left out."));
+  return selection;
+}
+
+Selection select_members(const std::vector<Start>& starts) { return select_members(starts, {}); }
+
+}  // namespace hybridfit
