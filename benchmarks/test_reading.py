@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from hybridfit._reading import DataSettings, Wanted, read_runs
+from hybridfit._data import DataSettings, Wanted, read_runs
 
 SETTINGS = DataSettings(run="run", time="time", time_unit="h")
 WANTED = Wanted(inputs=("F", "T"), outputs=("X", "S"))

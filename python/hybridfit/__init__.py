@@ -2,8 +2,6 @@
 
 import hybridfit_standard  # noqa: F401  (every study needs it, so the first one should not wait for it)
 from hybridfit import plugins
-from hybridfit._check import Check
-from hybridfit._checkpoint import Checkpoint, Interrupted
 from hybridfit._errors import (
     DataError,
     HybridFitError,
@@ -15,10 +13,12 @@ from hybridfit._errors import (
     TrainingError,
 )
 from hybridfit._files import WriteError
-from hybridfit._model import Estimate, Model, load
-from hybridfit._result import Result, load_result
-from hybridfit._study import Study
+from hybridfit._model._model import Estimate, Model, load
+from hybridfit._results._checkpoint import Checkpoint, Interrupted
+from hybridfit._results._result import Result, load_result
+from hybridfit._study._overview import Check
 from hybridfit._version import __version__
+from hybridfit._workflow import Study
 
 __all__ = [
     "Check",

@@ -6,7 +6,7 @@ from typing import Any, TypedDict
 import numpy as np
 from numpy.typing import NDArray
 
-from hybridfit._reading import Run
+from hybridfit._data import Run
 
 Floats = NDArray[np.float64]
 

@@ -134,7 +134,7 @@ def simulate(study: Path, overrides: dict[str, Any], out: Path | None) -> None:
 def select(folder: Path, ids: tuple[int, ...], out: Path) -> None:
     """Make a model or an ensemble from rows of models.csv."""
     from hybridfit import load_result
-    from hybridfit._folder import FILES
+    from hybridfit._results._folder import FILES
 
     _protect([folder / name for name in FILES], out)
     model = load_result(folder).select(ids)

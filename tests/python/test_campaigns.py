@@ -17,7 +17,7 @@ from pathlib import Path
 import pytest
 
 import hybridfit as hf
-from hybridfit import _worker
+from hybridfit._training import _worker
 
 SPAWN = multiprocessing.get_context("spawn")
 LONG = {"training.starts": 40, "training.steps": 4, "training.iterations": 50, "training.patience": 0}

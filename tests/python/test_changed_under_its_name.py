@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import hybridfit as hf
-from hybridfit import _worker
+from hybridfit._training import _worker
 from hybridfit.plugins import Activation, Interpolator, Scaler
 
 pytestmark = pytest.mark.filterwarnings("ignore::hybridfit.HybridFitWarning")

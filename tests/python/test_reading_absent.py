@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import hybridfit as hf
-from hybridfit._folder import save_runs
+from hybridfit._results._folder import save_runs
 
 TIME = "time (h)"
 PLAN = pd.DataFrame({TIME: [0.0, 1, 2], "run": "new", "T": 1.0, "dose": [0, 2, 0], "y": [1, np.nan, np.nan]})

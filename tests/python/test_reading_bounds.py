@@ -9,8 +9,8 @@ from numpy.testing import assert_array_equal
 from test_reading_runs import from_frame
 
 import hybridfit as hf
-from hybridfit._problem import data_digest
-from hybridfit._reading import DataSettings, Wanted, read_runs
+from hybridfit._data import DataSettings, Wanted, read_runs
+from hybridfit._study._identity import data_digest
 
 LIMITED = Wanted(outputs=("X",), limits={"X": 0.2})
 

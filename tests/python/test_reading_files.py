@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from scipy.io import savemat
 
+from hybridfit._data import MAX_ROWS, DataSettings, Wanted, read_runs
 from hybridfit._errors import DataError, LimitError
-from hybridfit._reading import MAX_ROWS, DataSettings, Wanted, read_runs
 
 WANTED = Wanted(outputs=("X", "S"))
 CLEAN = "time,X,S\n0,1.5,1200\n2.5,-2.25,\n5,3,1400.5\n"

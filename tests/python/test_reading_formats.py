@@ -17,8 +17,8 @@ from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH
 from test_reading_files import ROWS, TIMES, WANTED, S, X, assert_clean, matlab, read, workbook  # noqa: F401
 from test_reading_runs import from_frame
 
+from hybridfit._data import DataSettings, Wanted, read_runs
 from hybridfit._errors import DataError
-from hybridfit._reading import DataSettings, Wanted, read_runs
 
 # ruff: noqa: F811
 FRAME = pd.DataFrame(ROWS[1:], columns=ROWS[0])

@@ -10,8 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
+from hybridfit._data import DataSettings, Wanted, read_runs
 from hybridfit._errors import DataError, StudyError
-from hybridfit._reading import DataSettings, Wanted, read_runs
 
 X = Wanted(outputs=("X",))
 TWO_RUNS = "run,time,X\nA,0,1\nA,1,2\nB,0,3\nB,1,4\n"

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import hybridfit as hf
-from hybridfit._search import Shape, Trial, choose
+from hybridfit._training._search import Shape, Trial, choose
 
 pytestmark = pytest.mark.filterwarnings("ignore::hybridfit.HybridFitWarning")
 

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from hybridfit._data import Dataset, Run
 from hybridfit._errors import DataError, TrainingError
-from hybridfit._prediction import score
-from hybridfit._reading import Dataset, Run
-from hybridfit._starts import best_of_each_boot
+from hybridfit._model._prediction import score
+from hybridfit._results._starts import best_of_each_boot
 
 if TYPE_CHECKING:
     from hybridfit import Model, Result

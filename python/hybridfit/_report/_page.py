@@ -19,7 +19,7 @@ from hybridfit._report._grid import Figure, Panel, evenly
 from hybridfit._report._html import render
 from hybridfit._report._rate_figures import Slices
 from hybridfit._report._verdict import Verdict
-from hybridfit._tables import Training
+from hybridfit._study._tables import Training
 
 if TYPE_CHECKING:
     from hybridfit import Result

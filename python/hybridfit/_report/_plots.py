@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from hybridfit._data import Data
 from hybridfit._errors import DataError, StudyError, suggestion
 from hybridfit._files import StrPath
 from hybridfit._notices import warn
-from hybridfit._reading import Data
 from hybridfit._report import _fit_figures, _training_figures
 from hybridfit._report._forecast import Forecast, Track
 from hybridfit._report._grid import Figure

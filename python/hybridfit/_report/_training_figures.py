@@ -20,7 +20,7 @@ from hybridfit._report._grid import (
     line,
     literal,
 )
-from hybridfit._starts import error_of
+from hybridfit._results._starts import error_of
 
 if TYPE_CHECKING:
     from hybridfit import Result

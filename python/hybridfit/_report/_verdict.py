@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hybridfit._report._forecast import TEST, TRAINING, VALIDATION, Floats, Forecast
-from hybridfit._starts import best_of_each_boot
+from hybridfit._results._starts import best_of_each_boot
 
 if TYPE_CHECKING:
     from hybridfit import Result

@@ -1,0 +1,1 @@
+"""What a training gives, and the folder that keeps it."""
