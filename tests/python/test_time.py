@@ -143,7 +143,7 @@ def seen(times, logged, interpolation, **keys):
 @pytest.mark.parametrize("name", CURVES)
 def test_an_input_follows_its_interpolation_and_then_holds(name):
     times, curve = np.union1d(KNOTS, [0.3, 3.1, 6.6, 9]), CURVES[name]
-    table = seen(times, pd.Series(VALUES, KNOTS).reindex(times).values, {"interpolation": name, "hold": True})
+    table = seen(times, pd.Series(VALUES, KNOTS).reindex(times).values, name, hold=True)
     np.testing.assert_allclose(table["seen"], curve(np.minimum(times, 7)), rtol=1e-7)
     area = integrate.quad(curve, 0, 7, points=KNOTS)[0] + 2 * curve(7.0)
     assert table["y"].iloc[-1] == pytest.approx(area, rel=1e-7)
