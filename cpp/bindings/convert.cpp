@@ -2,8 +2,6 @@
 
 #include <cstring>
 
-#include "storage/json.hpp"
-
 namespace hybridfit::bindings {
 namespace {
 
@@ -164,17 +162,7 @@ Plugins to_plugins(const py::dict& plugins) {
   return adapted;
 }
 
-std::vector<Member> to_members(const std::vector<std::string>& texts) {
-  std::vector<Member> members;
-  try {
-    for (const std::string& text : texts) members.push_back(read_member(text));
-  } catch (const StudyError& error) {
-    throw ModelError(std::string("A kept model is damaged: ") + error.what());
-  }
-  return members;
-}
-
-py::dict to_dict(const Prediction& prediction) {
+py::object to_python(const Prediction& prediction) {
   using namespace py::literals;
   py::dict columns;
   for (const Column& column : prediction.columns) columns[py::str(column.name)] = to_array(column.values);
@@ -185,8 +173,9 @@ py::dict to_dict(const Prediction& prediction) {
   py::object in_domain = py::none();
   if (!prediction.in_domain.empty())
     in_domain = py::array(py::dtype::of<bool>(), rows, prediction.in_domain.data());
-  return py::dict("rows"_a = prediction.rows, "times"_a = to_array(prediction.times), "columns"_a = columns,
-                  "network_inputs"_a = inputs, "in_domain"_a = in_domain, "warnings"_a = prediction.warnings);
+  return python_class<Prediction>()("rows"_a = prediction.rows, "times"_a = to_array(prediction.times),
+                                    "columns"_a = columns, "network_inputs"_a = inputs,
+                                    "in_domain"_a = in_domain, "warnings"_a = prediction.warnings);
 }
 
 Progress to_progress(const py::object& progress) {

@@ -1,23 +1,18 @@
 // Between Python objects and the core's structures.
 #pragma once
 
-#include <pybind11/numpy.h>
-#include <pybind11/pybind11.h>
-#include <pybind11/stl.h>
-
 #include "hybridfit/hybridfit.hpp"
+#include "structs.hpp"
 
 namespace hybridfit::bindings {
 
-namespace py = pybind11;
 using Array = py::array_t<double, py::array::c_style | py::array::forcecast>;
 
 Array to_array(const std::vector<double>& values);
 /// The runs refer to the Python objects, which must outlive them.
 std::vector<Run> to_runs(const py::sequence& runs);
 Plugins to_plugins(const py::dict& plugins);
-std::vector<Member> to_members(const std::vector<std::string>& texts);
-py::dict to_dict(const Prediction& prediction);
+py::object to_python(const Prediction& prediction);
 /// Lets Ctrl-C through, and then calls `progress` unless that is None. It must outlive the result.
 Progress to_progress(const py::object& progress);
 

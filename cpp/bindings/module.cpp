@@ -1,6 +1,5 @@
 // The extension module. python/hybridfit/_core.pyi documents it.
 #include "convert.hpp"
-#include "equations/open_names.hpp"
 #include "expression/compiler.hpp"
 #include "prediction/network.hpp"
 #include "storage/json.hpp"
@@ -20,6 +19,29 @@ Points to_points(const Model& model, const Array& array) {
   return points;
 }
 
+/// Converts the runs and the plugins, and then lets other Python threads run while the core works.
+template <class Work>
+auto on_runs(const py::sequence& runs, const py::dict& plugins, const Work& work) {
+  const std::vector<Run> tables = to_runs(runs);
+  const Plugins adapted = to_plugins(plugins);
+  return without_gil([&] { return work(tables, adapted); });
+}
+
+/// The fields of a struct and of all those inside it, for a test to compare with the dataclasses.
+template <class T>
+void list_fields(const T& value, py::dict& found) {
+  if constexpr (Mirrored<T>) {
+    py::list keys;
+    Fields<T>::visit(
+        value, [&](const char* key, const auto& field) { keys.append(key), list_fields(field, found); });
+    found[py::str(struct_name<T>())] = keys;
+  } else if constexpr (requires { typename T::mapped_type; }) {
+    list_fields(typename T::mapped_type(), found);
+  } else if constexpr (requires { typename T::value_type; }) {
+    list_fields(typename T::value_type(), found);
+  }
+}
+
 void bind_functions(py::module_& module) {
   module.def(
       "evaluate",
@@ -34,41 +56,60 @@ void bind_functions(py::module_& module) {
         return std::pair(values, slopes);
       },
       "expression"_a, "x"_a);
-  module.def(
-      "columns",
-      [](const std::string& process) {
-        const OpenNames names = open_names(read_json<Process>(process));
-        return std::pair(names.in_equations, names.in_sigmas);
-      },
-      "process"_a);
+  module.def("open_names", &open_names, "process"_a);
+  module.def("possible_outputs", &possible_outputs, "process"_a);
   module.def(
       "simulate",
-      [](const std::string& process, const py::sequence& runs, const std::string& settings,
+      [](const Process& process, const py::sequence& runs, const Settings& settings,
          const py::dict& plugins) {
-        const std::vector<Run> tables = to_runs(runs);
-        const Plugins adapted = to_plugins(plugins);
         const py::object no_bar = py::none();
-        return to_dict(without_gil([&] {
-          return simulate(read_json<Process>(process), tables, read_json<Settings>(settings), adapted,
-                          to_progress(no_bar));
+        return to_python(on_runs(runs, plugins, [&](const auto& tables, const auto& adapted) {
+          return simulate(process, tables, settings, adapted, to_progress(no_bar));
         }));
       },
       "process"_a, "runs"_a, "settings"_a, "plugins"_a);
   module.def(
-      "best_of_each_boot",
-      [](const std::vector<std::tuple<long, long, double, double>>& scores) {
-        std::vector<Start> starts;
-        for (const auto& [boot, start, train, valid] : scores)
-          starts.push_back({boot, start, 0, {{1, 0, train, valid, {}}}, {}});
-        return select_members(starts).starts;
+      "check",
+      [](const Process& process, const py::sequence& runs, const Settings& settings,
+         const py::dict& plugins) {
+        return on_runs(runs, plugins, [&](const auto& tables, const auto& adapted) {
+          return check(process, tables, settings, adapted);
+        });
       },
-      "scores"_a);
-  module.def("check", [](const std::string& process, const py::sequence& runs, const std::string& settings,
-                         const py::dict& plugins) {
-    return write_json(check(read_json<Process>(process), to_runs(runs), read_json<Settings>(settings),
-                            to_plugins(plugins)));
-  });
+      "process"_a, "runs"_a, "settings"_a, "plugins"_a);
+  module.def(
+      "select_members", [](const std::vector<Start>& starts) { return select_members(starts); }, "starts"_a);
   module.def("usable_threads", &usable_threads);
+  module.def("struct_fields", [] {
+    py::dict found;
+    std::apply([&](const auto&... each) { (list_fields(each, found), ...); },
+               std::tuple(Process(), OpenNames(), Overview(), Start(), Estimate(),
+                          Outcome{Model(nullptr), {}, {}, {}, {}}));
+    return found;
+  });
+}
+
+void bind_member(py::module_& module) {
+  py::class_<Member> member(module, "Member", py::module_local());
+  // A pickle must not name this variant: the machine that reads it may run another.
+  member.attr("__module__") = "hybridfit._core";
+  member
+      .def(py::init([](const std::string& text) {
+             try {
+               return read_member(text);
+             } catch (const StudyError& error) {
+               throw ModelError(std::string("A kept model is damaged: ") + error.what());
+             }
+           }),
+           "text"_a)
+      .def("to_json", &write_member)
+      .def("has_same_fit",
+           [](const Member& own, const Member& other) {
+             return own.weights == other.weights && own.parameters == other.parameters;
+           })
+      .def("__reduce__", [](const Member& own) {
+        return py::make_tuple(py::type::of<Member>(), py::make_tuple(write_member(own)));
+      });
 }
 
 void bind_model(py::module_& module) {
@@ -76,39 +117,66 @@ void bind_model(py::module_& module) {
       .def(py::init(&Model::from_json), "text"_a)
       .def(
           "to_json",
-          [](const Model& model, const std::optional<std::string>& reading) {
+          [](const Model& model, const std::string& reading) {
             ModelData data = model.ensemble().data;
-            data.reading = reading.value_or(data.reading);
+            data.reading = reading;
             return write_model_file(data);
           },
-          "reading"_a = py::none())
-      .def("describe",
-           [](const Model& model) {
-             return "{\"process\":" + write_json(model.process()) +
-                    ",\"reading\":" + model.ensemble().data.reading +
-                    ",\"members\":" + std::to_string(model.members().size()) +
-                    ",\"parameters\":" + write_json(model.parameters()) +
-                    ",\"has_domain\":" + (model.has_domain() ? "true}" : "false}");
-           })
+          "reading"_a)
+      .def("reading", [](const Model& model) { return model.ensemble().data.reading; })
+      .def("process", &Model::process)
+      .def("members", &Model::members, py::return_value_policy::copy)
+      .def("parameters", &Model::parameters)
+      .def("has_domain", &Model::has_domain)
       .def(
           "predict",
           [](const Model& model, const py::sequence& runs, const py::dict& plugins, int threads,
              const py::object& progress) {
-            const std::vector<Run> tables = to_runs(runs);
-            const Plugins adapted = to_plugins(plugins);
-            return to_dict(
-                without_gil([&] { return model.predict(tables, adapted, threads, to_progress(progress)); }));
+            return to_python(on_runs(runs, plugins, [&](const auto& tables, const auto& adapted) {
+              return model.predict(tables, adapted, threads, to_progress(progress));
+            }));
           },
           "runs"_a, "plugins"_a, "threads"_a = 0, "progress"_a = py::none())
       .def(
+          "predict_held_out",
+          [](const Model& model, const py::sequence& runs, const py::dict& plugins, int threads) {
+            return to_python(on_runs(runs, plugins, [&](const auto& tables, const auto& adapted) {
+              return model.predict_held_out(tables, adapted, threads);
+            }));
+          },
+          "runs"_a, "plugins"_a, "threads"_a = 0)
+      .def(
+          "assess",
+          [](const Model& model, const py::sequence& runs, const py::dict& plugins, int threads) {
+            return on_runs(runs, plugins, [&](const auto& tables, const auto& adapted) {
+              return model.assess(tables, adapted, threads);
+            });
+          },
+          "runs"_a, "plugins"_a, "threads"_a = 0)
+      .def(
           "with_members",
-          [](const Model& model, const std::vector<std::string>& members, const py::sequence& runs,
+          [](const Model& model, const std::vector<Member>& members, const py::sequence& runs,
              const py::dict& plugins) {
-            const std::vector<Run> tables = to_runs(runs);
-            const Plugins adapted = to_plugins(plugins);
-            return without_gil([&] { return model.with_members(to_members(members), tables, adapted); });
+            return on_runs(runs, plugins, [&](const auto& tables, const auto& adapted) {
+              return model.with_members(members, tables, adapted);
+            });
           },
           "members"_a, "runs"_a, "plugins"_a)
+      .def("without_sigmas",
+           [](const Model& model) {
+             ModelData data = model.ensemble().data;
+             for (Output& output : data.process.outputs) output.sigma.clear();
+             return Model(std::make_shared<const Ensemble>(std::move(data)));
+           })
+      .def("domain_centres",
+           [](const Model& model) {
+             const Domain& domain = model.ensemble().data.domain;
+             Array centres({domain.clusters.size(), domain.means.size()});
+             for (double* cell = centres.mutable_data(); const Cluster& cluster : domain.clusters)
+               for (std::size_t i = 0; i < domain.means.size(); ++i)
+                 *cell++ = domain.means[i] + domain.spreads[i] * cluster.centre[i];
+             return std::pair(centres, to_array(domain.spreads));
+           })
       .def(
           "rates",
           [](const Model& model, const Array& inputs) {
@@ -131,16 +199,14 @@ void bind_model(py::module_& module) {
 
 void bind_trainer(py::module_& module) {
   py::class_<Trainer>(module, "Trainer", py::module_local())
-      .def(py::init([](const std::string& process, const py::sequence& runs, const std::string& settings,
+      .def(py::init([](const Process& process, const py::sequence& runs, const Settings& settings,
                        const py::dict& plugins) {
-             const std::vector<Run> tables = to_runs(runs);
-             const Plugins adapted = to_plugins(plugins);
-             return without_gil([&] {
-               return Trainer(read_json<Process>(process), tables, read_json<Settings>(settings), adapted);
+             return on_runs(runs, plugins, [&](const auto& tables, const auto& adapted) {
+               return Trainer(process, tables, settings, adapted);
              });
            }),
            "process"_a, "runs"_a, "settings"_a, "plugins"_a)
-      .def("overview", [](const Trainer& trainer) { return write_json(trainer.overview()); })
+      .def("overview", &Trainer::overview)
       .def(
           "run",
           [](const Trainer& trainer, const std::vector<std::pair<long, long>>& starts, int threads,
@@ -148,26 +214,18 @@ void bind_trainer(py::module_& module) {
             std::vector<StartId> ids;
             for (const auto& [boot, start] : starts) ids.push_back({boot, start});
             const auto deliver = [&](const Start& start) {
-              const std::string text = write_json(start);
               const py::gil_scoped_acquire lock;
-              finished(text);
+              finished(start);
             };
             without_gil([&] { trainer.run(ids, threads, deliver, to_progress(progress)); });
           },
           "starts"_a, "threads"_a, "finished"_a, "progress"_a = py::none())
       .def(
           "assemble",
-          [](const Trainer& trainer,
-             const std::vector<std::tuple<long, long, double, double, std::string>>& scores) {
-            std::vector<Start> starts;
-            for (const auto& [boot, start, train, valid, member] : scores) {
-              starts.push_back({boot, start, 0, {}, {}});
-              if (!member.empty()) starts.back().kept.push_back({1, 0, train, valid, read_member(member)});
-            }
-            const Outcome outcome = without_gil([&] { return trainer.assemble(starts); });
-            return std::pair(outcome.model, outcome.warnings);
+          [](const Trainer& trainer, const std::vector<Start>& starts, int threads) {
+            return without_gil([&] { return trainer.assemble(starts, threads); });
           },
-          "starts"_a);
+          "starts"_a, "threads"_a = 0);
 }
 
 }  // namespace
@@ -177,6 +235,7 @@ PYBIND11_MODULE(HYBRIDFIT_MODULE, module) {
   using namespace hybridfit::bindings;
   register_errors();
   bind_functions(module);
+  bind_member(module);
   bind_model(module);
   bind_trainer(module);
   bind_inspection(module);

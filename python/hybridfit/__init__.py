@@ -15,7 +15,9 @@ from hybridfit._errors import (
 from hybridfit._files import WriteError
 from hybridfit._model._model import Estimate, Model, load
 from hybridfit._results._checkpoint import Checkpoint, Interrupted
-from hybridfit._results._result import Result, load_result
+from hybridfit._results._loading import load_result
+from hybridfit._results._result import Result
+from hybridfit._structs import Decision
 from hybridfit._study._overview import Check
 from hybridfit._version import __version__
 from hybridfit._workflow import Study
@@ -24,6 +26,7 @@ __all__ = [
     "Check",
     "Checkpoint",
     "DataError",
+    "Decision",
     "Estimate",
     "HybridFitError",
     "HybridFitWarning",

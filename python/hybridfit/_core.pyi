@@ -1,4 +1,4 @@
-"""The C++ core. Structures cross the boundary as JSON text, with the field names of its headers."""
+"""The C++ core. Its structs cross as the dataclasses of `_structs`."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypedDict
@@ -7,8 +7,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hybridfit._data import Run
-
-Floats = NDArray[np.float64]
+from hybridfit._structs import (
+    Assessment,
+    Estimate,
+    Floats,
+    OpenNames,
+    Outcome,
+    Overview,
+    Prediction,
+    Process,
+    Selection,
+    Settings,
+    Start,
+    StartId,
+)
 
 variant: str
 
@@ -20,40 +32,45 @@ class Plugins(TypedDict, total=False):
     activations: Mapping[str, Any]
     clustering: Callable[[Floats, int], tuple[Floats, Floats]]
 
-class Prediction(TypedDict):
-    """The rows of all runs, one run after another."""
-
-    rows: list[int]  # how many belong to each run
-    times: Floats
-    columns: dict[str, Floats]  # states, outputs, terms, rates, NAME_lo and NAME_hi
-    network_inputs: Floats  # a column for each network input, unscaled
-    in_domain: NDArray[np.bool_] | None
-    warnings: list[str]
-
 def evaluate(expression: str, x: Floats) -> tuple[Floats, Floats]:
     """The values and slopes of an expression of x."""
 
-def columns(process: str) -> tuple[list[str], list[str]]:
-    """Names that a process leaves to the data: those in its equations, and those in its sigmas."""
+def open_names(process: Process) -> OpenNames:
+    """Names that a process leaves to the data."""
 
-def simulate(process: str, runs: Sequence[Run], settings: str, plugins: Plugins) -> Prediction:
-    """Integrate a process with no network, its parameters at their starts."""
+def possible_outputs(process: Process) -> list[str]:
+    """What becomes an output if the data has samples of it."""
 
-def best_of_each_boot(scores: Sequence[tuple[int, int, float, float]]) -> list[int]:
-    """Which of these (boot, start, train_error, valid_error) make the default ensemble."""
+def simulate(process: Process, runs: Sequence[Run], settings: Settings, plugins: Plugins) -> Prediction:
+    """Integrate a process with no network, its parameters at their `start`."""
 
-def check(process: str, runs: Sequence[Run], settings: str, plugins: Plugins) -> str:
-    """JSON of the Overview in training.hpp."""
-
+def check(process: Process, runs: Sequence[Run], settings: Settings, plugins: Plugins) -> Overview: ...
+def select_members(starts: Sequence[Start]) -> Selection: ...
 def usable_threads() -> int: ...
+def struct_fields() -> dict[str, list[str]]:
+    """The fields of each struct that crosses."""
+
+class Member:
+    """The fitted numbers of one trained model. Only the core looks inside. It pickles."""
+
+    def __init__(self, text: str | bytes) -> None:
+        """From JSON of any format version."""
+
+    def to_json(self) -> str: ...
+    def has_same_fit(self, other: Member) -> bool: ...
 
 class Model:
     def __init__(self, text: str) -> None: ...
-    def to_json(self, reading: str | None = None) -> str:
-        """The model file. `reading` replaces the JSON object that says how to read new data."""
+    def to_json(self, reading: str) -> str:
+        """The model file. `reading` is its JSON object on how to read new data, which the core only keeps."""
 
-    def describe(self) -> str:
-        """JSON: process, reading, members (their number), parameters and has_domain."""
+    def reading(self) -> str: ...
+    def process(self) -> Process: ...
+    def members(self) -> list[Member]: ...
+    def parameters(self) -> list[Estimate]: ...
+    def has_domain(self) -> bool: ...
+    def domain_centres(self) -> tuple[Floats, Floats]:
+        """A row of unscaled network inputs for each cluster, and the spread of each input."""
 
     def predict(
         self,
@@ -64,7 +81,14 @@ class Model:
     ) -> Prediction:
         """`progress` gets the number of finished runs about ten times a second."""
 
-    def with_members(self, members: Sequence[str], runs: Sequence[Run], plugins: Plugins) -> Model:
+    def predict_held_out(self, runs: Sequence[Run], plugins: Plugins, threads: int = 0) -> Prediction:
+        """Each run by the members that did not train on it. Where there is none, its rows are NaN."""
+
+    def assess(self, runs: Sequence[Run], plugins: Plugins, threads: int = 0) -> Assessment: ...
+    def without_sigmas(self) -> Model:
+        """To assess new data, which need not have the columns that a sigma uses."""
+
+    def with_members(self, members: Sequence[Member], runs: Sequence[Run], plugins: Plugins) -> Model:
         """The same equations and domain with other members, its bands calibrated on the training runs."""
 
     def rates(self, network_inputs: Floats) -> Floats:
@@ -73,26 +97,26 @@ class Model:
     def in_domain(self, network_inputs: Floats) -> NDArray[np.bool_]: ...
 
 class Trainer:
-    def __init__(self, process: str, runs: Sequence[Run], settings: str, plugins: Plugins) -> None: ...
-    def overview(self) -> str:
-        """JSON of the Overview in training.hpp."""
-
+    def __init__(
+        self, process: Process, runs: Sequence[Run], settings: Settings, plugins: Plugins
+    ) -> None: ...
+    def overview(self) -> Overview: ...
     def run(
         self,
-        starts: Sequence[tuple[int, int]],
+        starts: Sequence[StartId],
         threads: int,
-        finished: Callable[[str], None],
+        finished: Callable[[Start], None],
         progress: Callable[[int], None] | None = None,
     ) -> None:
         """Train (boot, start) pairs, counted from 1, with the GIL released.
 
-        `finished` gets the JSON of each Start, in which a kept model's member is JSON text of its own.
+        `finished` gets each start as it ends.
         `progress` gets the iterations used up, out of the starts' budgets, about ten times a second.
         Both run on the calling thread. If one raises, or on Ctrl-C, the workers stop, starts that had
         finished are still delivered, and the exception passes on.
         """
 
-    def assemble(self, starts: Sequence[tuple[int, int, float, float, str]]) -> tuple[Model, list[str]]:
+    def assemble(self, starts: Sequence[Start], threads: int = 0) -> Outcome:
         """An ensemble with its bands, domain and parameter uncertainties, and what to tell the user."""
 
 class Inspection:

@@ -6,8 +6,6 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
-from tqdm import tqdm
-
 from hybridfit._errors import HybridFitWarning
 
 Progress = Callable[[int], None]
@@ -22,10 +20,6 @@ def warn(messages: Iterable[str]) -> None:
         warnings.warn(message, HybridFitWarning, stacklevel=level)
 
 
-class _Bar(tqdm):  # type: ignore[type-arg]
-    monitor_interval = 0  # the core reports ten times a second, so no watching thread is needed
-
-
 @contextmanager
 def progress_bar(label: str, total: int, wanted: bool | None) -> Iterator[Progress]:
     """Takes the amount done so far. By default it shows only to a person, and only on long work."""
@@ -34,8 +28,13 @@ def progress_bar(label: str, total: int, wanted: bool | None) -> Iterator[Progre
     if not wanted:
         yield lambda done: None
         return
+    from tqdm import tqdm  # slow to import, and most work shows no bar
+
+    class Bar(tqdm):  # type: ignore[type-arg]
+        monitor_interval = 0  # the core reports ten times a second, so no watching thread is needed
+
     layout = "{desc} {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
-    with _Bar(desc=label, total=total, delay=0.5, leave=False, miniters=0, bar_format=layout) as bar:
+    with Bar(desc=label, total=total, delay=0.5, leave=False, miniters=0, bar_format=layout) as bar:
 
         def show(done: int) -> None:
             bar.update(done - bar.n)

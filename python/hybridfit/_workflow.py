@@ -1,10 +1,9 @@
 """A study: the equations, the data and the settings, and what can be done with them."""
 
-import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
@@ -16,21 +15,21 @@ from hybridfit._model._prediction import prediction_table
 from hybridfit._notices import warn
 from hybridfit._results._checkpoint import Checkpoint
 from hybridfit._results._result import Result
+from hybridfit._structs import Process
 from hybridfit._study._overview import Check
 from hybridfit._study._process import (
-    Process,
     plugins_for,
     process_of,
-    require_starts,
+    require_initial_values,
     settings_of,
     wanted_by,
     with_run_constants,
 )
 from hybridfit._study._study_file import overridden, read_toml, validated
 from hybridfit._study._tables import StudyTables, as_plain
-from hybridfit._training._assembly import searched, trained
-from hybridfit._training._campaign import Campaign
-from hybridfit._training._problem import Problem
+
+if TYPE_CHECKING:
+    from hybridfit._training._problem import Problem
 
 Section = Mapping[str, Any] | None
 
@@ -38,7 +37,21 @@ Section = Mapping[str, Any] | None
 class Study:
     """Load a study file with `Study.load`, or give its tables as keywords.
 
-    `data` is a DataFrame, a path, or the [data] table, whose `files` and `run_table` may be DataFrames.
+    Each table is a dict with the keys that it has in a study file.
+
+    Args:
+        data: a DataFrame, a path, or the [data] table, whose `files` and `run_table` may be DataFrames.
+        inputs: what is logged and drives the process, with its interpolation: `{"F": "Const"}`.
+        constants: known numbers: `{"Sf": 100}`.
+        parameters: numbers to fit, each with a first guess: `{"Y": {"start": 0.5, "min": 0}}`.
+        network: what the unknown rates depend on, and their names: `{"inputs": ["S"], "outputs": ["mu"]}`.
+        terms: named parts of the equations: `{"D": "F / V"}`.
+        states: the balance of each state: `{"X": "mu * X - D * X"}`.
+        initial: initial values for states with no first sample: `{"P": 0}`.
+        outputs: what is measured, where that is not simply a state: `{"OD": "2.5 * X"}`.
+        events: sudden changes such as a bolus or a sample: `{"dose": {"S": "S + dose"}}`.
+        training: boots, starts, iterations and other settings: `{"boots": 5}`.
+        clustering: how the domain is found, in which the model can be trusted.
     """
 
     def __init__(self, data: Mapping[str, Any] | Data | None = None, **tables: Section) -> None:
@@ -72,10 +85,10 @@ class Study:
         tables = self._with(training)
         with self._naming_the_file():
             process, dataset = self._read(tables, data, training=True)
-            settings, plugins = json.dumps(settings_of(tables)), plugins_for(process, tables.clustering)
-            overview = json.loads(_core.check(json.dumps(process), dataset.runs, settings, plugins))
-        warn(overview["warnings"])
-        return Check(overview, dataset.notes, [*dataset.warnings, *overview["warnings"]])
+            plugins = plugins_for(process, tables.clustering)
+            overview = _core.check(process, dataset.runs, settings_of(tables), plugins)
+        warn(overview.warnings)
+        return Check(overview, dataset)
 
     def train(
         self,
@@ -115,7 +128,7 @@ class Study:
         return self._run(self._with(training), data, out, resume, executor, progress, search=True)
 
     def simulate(self, data: Data | None = None, **training: Any) -> pd.DataFrame:
-        """The prediction table of a study with no network, its parameters at their starts."""
+        """The prediction table of a study with no network, its parameters at their `start`."""
         tables = self._with(training)
         with self._naming_the_file():
             if tables.network:
@@ -123,9 +136,8 @@ class Study:
                     "A study with a [network] has no rates until it is trained. Train it, then predict."
                 )
             process, dataset = self._read(tables, data, training=False)
-            settings = json.dumps(settings_of(tables))
-            prediction = _core.simulate(json.dumps(process), dataset.runs, settings, plugins_for(process))
-        warn(prediction["warnings"])
+            prediction = _core.simulate(process, dataset.runs, settings_of(tables), plugins_for(process))
+        warn(prediction.warnings)
         return prediction_table(prediction, dataset, tables.data.time_unit, self._source(data))
 
     def __repr__(self) -> str:
@@ -144,6 +156,10 @@ class Study:
         *,
         search: bool,
     ) -> Result:
+        from hybridfit._training._assembly import searched, trained
+        from hybridfit._training._campaign import Campaign
+        from hybridfit._training._problem import Problem
+
         problem = self._problem(tables, data)
         folder = None if out is None else as_path(out).absolute()
         fingerprint = {"the command": "search" if search else "train"} | problem.fingerprint()
@@ -182,14 +198,16 @@ class Study:
             run_table=self._frames.get("run_table"),
         )
         warn(dataset.warnings)  # they may explain an error that follows
-        require_starts(process, dataset)
+        require_initial_values(process, dataset)
         return with_run_constants(process, dataset.constants), dataset
 
-    def _problem(self, tables: StudyTables, data: Data | None) -> Problem:
+    def _problem(self, tables: StudyTables, data: Data | None) -> "Problem":
+        from hybridfit._training._problem import Problem
+
         with self._naming_the_file():
             process, dataset = self._read(tables, data, training=True)
             problem = Problem(process, settings_of(tables), dataset, tables.clustering)
-        warn(problem.overview["warnings"])
+        warn(problem.overview.warnings)
         return problem
 
     @contextmanager

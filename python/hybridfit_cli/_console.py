@@ -58,15 +58,27 @@ def show_table(table: "pd.DataFrame", out: Path | None) -> None:
 
 def show_result(result: "Result", folder: Path) -> None:
     summary = result.summary
+    held_out = summary["holds_out_runs"]
     if (search := result.search) is not None:
-        click.echo(search.to_string(index=False, float_format=_figure) + "\n")
+        shown = search if held_out else search.drop(columns=["valid_error", "standard_error"])
+        click.echo(shown.to_string(index=False, float_format=_figure) + "\n")
     click.echo(
         f"Boots: {len(summary['boots'])}, starts: {len(result.starts)}, iterations: {result.iterations}"
     )
     click.echo(
-        f"Error in units of sigma: {_figure(summary['train_error'])} on training runs, "
-        f"{_figure(summary['valid_error'])} on validation runs."
+        "Why the starts ended: " + ", ".join(f"{why} ({count})" for why, count in summary["stopped"].items())
     )
+    if chosen := [each["subject"] for each in summary["decisions"] if each["topic"] == "setting"]:
+        click.echo(
+            "Chosen for this study: " + ", ".join(f"{key} = {summary['settings'][key]}" for key in chosen)
+        )
+    for decision in summary["decisions"]:
+        if decision["topic"] != "setting":
+            click.echo(decision["text"])
+    validation = (
+        f", {_figure(summary['valid_error'])} on validation runs." if held_out else ". No run was held out."
+    )
+    click.echo(f"Error in units of sigma: {_figure(summary['train_error'])} on training runs{validation}")
     for name, value in summary["parameters"].items():
         click.echo(
             f"Parameter {name} = {value:.6g}, standard error {_figure(summary['standard_errors'][name])}"

@@ -218,14 +218,6 @@ def test_overfitting_is_named(tmp_path):
     assert "Overfitting: the error of y" in report_of(result, tmp_path).select_one(".findings").text
 
 
-def test_a_member_that_is_stuck_is_named(growth_result, tmp_path):
-    assert "far worse" not in report_of(growth_result, tmp_path).text
-    result = pickle.loads(pickle.dumps(growth_result))
-    stuck = result.member_ids[0]
-    result.models.loc[result.models["id"] == stuck, "train_error"] = 0.9
-    assert f"far worse than the others (id {stuck})" in report_of(result, tmp_path).text
-
-
 def test_a_test_run_that_diverges_costs_no_report(tmp_path):
     times = np.arange(6.0)
     frame = pd.concat(

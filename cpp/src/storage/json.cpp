@@ -34,14 +34,7 @@ Json written(const T& value) {
     return value;
   } else {
     Json object = Json::object();
-    Fields<T>::visit(value, [&](const char* key, const auto& field) {
-      // A kept model's member is passed around whole, so it travels as text.
-      if constexpr (std::is_same_v<decltype(field), const Member&>) {
-        object[key] = written(field).dump();
-      } else {
-        object[key] = written(field);
-      }
-    });
+    Fields<T>::visit(value, [&](const char* key, const auto& field) { object[key] = written(field); });
     return object;
   }
 }
@@ -117,24 +110,7 @@ std::string printed(const Json& json, int indent = -1) {
 
 }  // namespace
 
-template <class Value>
-std::string write_json(const Value& value) {
-  return printed(written(value));
-}
-
-template <class Value>
-Value read_json(const std::string& source) {
-  Value value;
-  Reader{false}.read(parsed(source), "the whole", value);
-  return value;
-}
-
-template std::string write_json(const Process&);
-template std::string write_json(const Overview&);
-template std::string write_json(const Start&);
-template std::string write_json(const std::vector<Estimate>&);
-template Process read_json(const std::string&);
-template Settings read_json(const std::string&);
+std::string write_member(const Member& member) { return printed(written(member)); }
 
 Member read_member(const std::string& source) {
   Json json = parsed(source);

@@ -1,4 +1,4 @@
-// The core's structures as JSON text: for the model file, and for the Python package.
+// Models and their members as JSON text.
 #pragma once
 
 #include <string>
@@ -7,16 +7,9 @@
 
 namespace hybridfit {
 
-/// Numbers that are not finite become null. Instantiated in json.cpp for the structures that are stored or
-/// sent.
-template <class Value>
-std::string write_json(const Value& value);
-
-/// Absent and null keys keep their defaults. Throws StudyError, naming the key.
-template <class Value>
-Value read_json(const std::string& text);
-
-/// Of any format version.
+/// Numbers that are not finite become null.
+std::string write_member(const Member& member);
+/// Of any format version. Absent and null keys keep their defaults. Throws StudyError, naming the key.
 Member read_member(const std::string& text);
 
 std::string write_model_file(const ModelData& data);

@@ -1,5 +1,6 @@
 """Data files, as people and instruments save them, to runs of numbers."""
 
+from hybridfit._data._clocks import MICROSECONDS
 from hybridfit._data._dataset import Dataset, Run
 from hybridfit._data._headers import no_column
 from hybridfit._data._read import read_runs
@@ -9,6 +10,7 @@ from hybridfit._data._sources import Data
 
 __all__ = [
     "MAX_ROWS",
+    "MICROSECONDS",
     "Data",
     "DataSettings",
     "Dataset",

@@ -29,6 +29,8 @@ class Run:
     """For each row, its index in `sources` and its row number there."""
     censored: dict[str, Sides] = field(default_factory=dict)
     """For each column with bounds: -1 where the truth is below the number, 1 where it is above, or 0."""
+    groups: dict[str, str] = field(default_factory=dict)
+    """The run's label under each column that groups runs, such as its clone."""
 
     def describe_row(self, row: int) -> str:
         """Where the user finds a row, such as "runs.csv row 17"."""

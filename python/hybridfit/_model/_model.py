@@ -1,24 +1,18 @@
-"""A trained model: the core's ensemble, and what is needed to give it a table."""
+"""A trained model, as users meet it."""
 
-import json
-import math
 import os
-from collections.abc import Sequence
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pandas as pd
 
-from hybridfit import _core
-from hybridfit._data import Data, Run
-from hybridfit._errors import ModelError, PluginError, StudyError
+from hybridfit._data import Data
+from hybridfit._errors import ModelError, StudyError
 from hybridfit._files import StrPath, as_path, reading, write_text
-from hybridfit._model._new_data import Reading
+from hybridfit._model._ensemble import Ensemble
 from hybridfit._model._prediction import prediction_table
-from hybridfit._notices import Progress, progress_bar, warn
-from hybridfit._study._process import Process, names
-from hybridfit.plugins import GuardedInterpolator, default_registry
-from hybridfit.plugins._behaviour import agree, behaviour_of
+from hybridfit._notices import progress_bar, warn
+from hybridfit._plain import plain
+from hybridfit._structs import names
 
 if TYPE_CHECKING:
     from hybridfit._report._plots import ModelPlots
@@ -36,9 +30,9 @@ class Estimate(NamedTuple):
 class Model:
     """An ensemble that predicts new runs. Get one from a training or from `load`."""
 
-    def __init__(self, core: "_core.Model", reading: Reading | None = None) -> None:
-        self._core = core
-        self._reading = reading or Reading.model_validate(self._description["reading"] or {})
+    def __init__(self, ensemble: Ensemble) -> None:
+        self.ensemble = ensemble
+        """For the package's own use."""
 
     def predict(
         self,
@@ -51,12 +45,11 @@ class Model:
         """The prediction table for the runs in a DataFrame, a file, or a list of them."""
         if not isinstance(threads, int) or not 0 <= threads < 2**31:
             raise StudyError(f"'threads' should be 0, for all cores, or a number of cores, not {threads!r}.")
-        dataset = self._reading.read(self.process, data, run_table)
-        warn(dataset.warnings)
+        dataset = self.ensemble.read(data, run_table)
         with progress_bar("Predicting", len(dataset.runs), progress) as show:
-            prediction = self._predict(dataset.runs, threads, show)
-        warn(prediction["warnings"])
-        return prediction_table(prediction, dataset, self._reading.data.time_unit, data)
+            prediction = self.ensemble.predict(dataset.runs, threads, show)
+        warn(prediction.warnings)
+        return prediction_table(prediction, dataset, self.ensemble.reading.data.time_unit, data)
 
     def save(self, file: StrPath) -> None:
         write_text(file, self.to_json())
@@ -65,54 +58,51 @@ class Model:
         """Write an FMI 2.0 Co-Simulation FMU for this kind of machine."""
         from hybridfit._model._fmu import write_fmu
 
-        write_fmu(self.to_json(), self._interpolators()["interpolators"], file)
+        write_fmu(self.to_json(), self.ensemble.plugins()["interpolators"], file)
 
     def to_json(self) -> str:
         """The text of the model file."""
-        return self._core.to_json(self._reading.model_dump_json(exclude_defaults=True))
+        return self.ensemble.to_json()
 
     @property
-    def process(self) -> Process:
+    def process(self) -> dict[str, Any]:
         """The equations, laid out as in the model file."""
-        return dict(self._description["process"])
+        return dict(plain(self.ensemble.process))
 
     @property
     def states(self) -> tuple[str, ...]:
-        return names(self.process["states"])
+        return names(self.ensemble.process.states)
 
     @property
     def inputs(self) -> tuple[str, ...]:
         """The measured inputs, then the run constants."""
-        return names(self.process["inputs"])
+        return names(self.ensemble.process.inputs)
 
     @property
     def outputs(self) -> tuple[str, ...]:
-        return names(self.process["outputs"])
+        return names(self.ensemble.process.outputs)
 
     @property
     def events(self) -> tuple[str, ...]:
-        return names(self.process["events"])
+        return names(self.ensemble.process.events)
 
     @property
     def network_inputs(self) -> tuple[str, ...]:
-        return tuple(self.process["network"]["inputs"])
+        return tuple(self.ensemble.process.network.inputs)
 
     @property
     def rates(self) -> tuple[str, ...]:
         """The network's outputs."""
-        return tuple(self.process["network"]["outputs"])
+        return tuple(self.ensemble.process.network.outputs)
 
     @property
     def members(self) -> int:
-        return int(self._description["members"])
+        return len(self.ensemble.core.members())
 
     @property
     def parameters(self) -> dict[str, Estimate]:
         return {
-            each["name"]: Estimate(
-                *(math.nan if each[key] is None else each[key] for key in Estimate._fields)
-            )
-            for each in self._description["parameters"]
+            each.name: Estimate(each.value, each.standard_error) for each in self.ensemble.core.parameters()
         }
 
     @property
@@ -133,38 +123,6 @@ class Model:
     def __reduce__(self) -> tuple[Any, ...]:
         return _from_json, (self.to_json(),)
 
-    @cached_property
-    def _description(self) -> dict[str, Any]:
-        return dict(json.loads(self._core.describe()))
-
-    def _predict(
-        self, runs: Sequence[Run], threads: int = 0, progress: Progress | None = None
-    ) -> "_core.Prediction":
-        return self._core.predict(runs, self._interpolators(), threads, progress)
-
-    def _with_members(self, members: Sequence[str], runs: Sequence[Run]) -> "Model":
-        return Model(self._core.with_members(members, runs, self._interpolators()), self._reading)
-
-    def _interpolators(self) -> "_core.Plugins":
-        found: dict[str, GuardedInterpolator] = {}
-        for each in self.process["inputs"]:
-            try:
-                if (name := each["interpolation"]) not in found:
-                    found[name] = self._interpolator(name)
-            except PluginError as error:
-                source = f"an interpolator from {each['package'] or 'another package'}"
-                raise PluginError(f"The model reads '{each['name']}' with {source}. {error}") from None
-        return {"interpolators": found}
-
-    def _interpolator(self, name: str) -> GuardedInterpolator:
-        plugin, in_training = default_registry().interpolator(name), self._reading.interpolators.get(name)
-        if in_training is not None and not agree(in_training, behaviour_of(plugin)):
-            raise PluginError(
-                f"The {plugin} now gives other curves than in training. "
-                "Bring back the one that the model was trained with, or train again."
-            )
-        return plugin
-
 
 def load(file: StrPath) -> Model:
     """Read a model file, or the default model of a results folder."""
@@ -181,4 +139,4 @@ def load(file: StrPath) -> Model:
 
 
 def _from_json(text: str) -> Model:
-    return Model(_core.Model(text))
+    return Model(Ensemble.from_json(text))

@@ -10,7 +10,8 @@ from pydantic import Field
 from hybridfit._data import Data, Dataset, DataSettings, Precedent, Run, read_runs
 from hybridfit._errors import DataError
 from hybridfit._schema import Table
-from hybridfit._study._process import Process, wanted_by
+from hybridfit._structs import Process
+from hybridfit._study._process import wanted_by
 from hybridfit._study._tables import StudyTables
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from hybridfit._report._forecast import NEW, TEST, TRAINING, VALIDATION, Floats, Forecast, Pairs, Track
+from hybridfit._report._fit import NEW, TEST, TRAINING, VALIDATION, Fit, PredictedRun
 from hybridfit._report._grid import (
     BLUE,
     CLOCK,
@@ -26,6 +26,7 @@ from hybridfit._report._grid import (
     outline,
     spans_outside,
 )
+from hybridfit._structs import Comparison, Floats
 
 _MARKS = {
     TRAINING: (BLUE, "circle"),
@@ -37,13 +38,13 @@ _CURVE_POINTS = 100_000  # over all runs and outputs, to keep the page light
 _DOTS = 4000  # of one role in one figure
 
 
-def run_panels(forecast: Forecast, tracks: Sequence[Track], outputs: Sequence[str]) -> list[list[Panel]]:
+def run_panels(fit: Fit, predicted: Sequence[PredictedRun], outputs: Sequence[str]) -> list[list[Panel]]:
     """For each run, a panel for each output."""
-    points = int(np.clip(_CURVE_POINTS / max(len(tracks) * len(outputs), 1), 40, 160))
-    time = literal(forecast.time_label, 30)
+    points = int(np.clip(_CURVE_POINTS / max(len(predicted) * len(outputs), 1), 40, 160))
+    time = literal(fit.time_label, 30)
     return [
-        [_run_panel(track, output, forecast.label(output), time, 3 * points) for output in outputs]
-        for track in forecast.smooth(tracks, points)
+        [_run_panel(each, output, fit.label(output), time, 3 * points) for output in outputs]
+        for each in fit.smooth(predicted, points)
     ]
 
 
@@ -58,34 +59,34 @@ def columns_for_group(panels: int) -> int:
     return columns_for(panels) if panels > 2 else 4
 
 
-def run_title(track: Track) -> str:
-    return track.run.name + " (test)" * (track.role == TEST)
+def run_title(predicted: PredictedRun) -> str:
+    return predicted.run.name + " (test)" * (predicted.role == TEST)
 
 
-def parity(forecast: Forecast) -> Figure:
+def parity(fit: Fit) -> Figure:
     panels = []
-    for output in forecast.model.outputs:
-        traces = _clouds(forecast, output, lambda pairs: (pairs.measured, pairs.predicted))
+    for output in fit.model.outputs:
+        traces = _clouds(fit, output, lambda compared: (compared.measured, compared.predicted))
         ends = _ends(traces)
-        title = _title(forecast, output)
+        title = _title(fit, output)
         panels.append(Panel(title, "measured", [_guide(ends, ends), *traces]))
     return _by_output(panels, "predicted")
 
 
-def residuals(forecast: Forecast) -> Figure:
+def residuals(fit: Fit) -> Figure:
     panels = []
-    for output in forecast.model.outputs:
-        traces = _clouds(forecast, output, lambda pairs: (pairs.times, pairs.residuals))
-        ends, time = _ends(traces), literal(forecast.time_label, 30)
-        panels.append(Panel(_title(forecast, output), time, [_guide(ends, 0 * ends), *traces], x_axis=CLOCK))
+    for output in fit.model.outputs:
+        traces = _clouds(fit, output, lambda compared: (compared.times, compared.residuals))
+        ends, time = _ends(traces), literal(fit.time_label, 30)
+        panels.append(Panel(_title(fit, output), time, [_guide(ends, 0 * ends), *traces], x_axis=CLOCK))
     return _by_output(panels, "measured - predicted")
 
 
-def run_errors(forecast: Forecast) -> Figure:
-    names = [track.run.name for track in forecast.tracks]
+def run_errors(fit: Fit) -> Figure:
+    names = [run.name for run in fit.runs]
     traces = []
-    for role in forecast.pairs:
-        errors = forecast.run_errors(role)
+    for role in fit.comparisons:
+        errors = fit.run_errors(role)
         known = np.flatnonzero(np.isfinite(errors))
         shown = known[outline(errors[known], _DOTS)]
         color, symbol = _MARKS[role]
@@ -97,41 +98,49 @@ def run_errors(forecast: Forecast) -> Figure:
     return grid([Panel("", "", traces, "RMSE / standard deviation", runs, {"rangemode": "tozero"})])
 
 
-def _run_panel(track: Track, output: str, label: str, time: str, most: int) -> Panel:
-    rows = outline(track.columns[output], most)
-    times = track.times[rows]
-    mean, low, high = (track.columns[output + side][rows] for side in ("", "_lo", "_hi"))
+def _run_panel(predicted: PredictedRun, output: str, label: str, time: str, most: int) -> Panel:
+    rows = outline(predicted.columns[output], most)
+    times = predicted.times[rows]
+    mean, low, high = (predicted.columns[output + side][rows] for side in ("", "_lo", "_hi"))
     traces = [*band("95 % band", times, low, high), line("model", times, mean, BLUE)]
-    if track.held_out:
-        unseen = track.held_out[output][rows]
+    if predicted.held_out:
+        unseen = predicted.held_out[output][rows]
         traces.append(
             line("members that did not train on the run", times, unseen, ORANGE, dash="dot", width=1.5)
         )
-    if len(sampled := track.sampled(output)):
-        sampled = sampled[outline(track.run.columns[output][sampled], most)]
+    if len(sampled := predicted.sampled(output)):
+        sampled = sampled[outline(predicted.run.columns[output][sampled], most)]
         size = 6 if len(sampled) < 40 else 4
         traces.append(
-            dots("samples", track.run.times[sampled], track.run.columns[output][sampled], INK, size=size)
+            dots(
+                "samples",
+                predicted.run.times[sampled],
+                predicted.run.columns[output][sampled],
+                INK,
+                size=size,
+            )
         )
-    title = f"<b>{literal(label, 24)}</b> in {literal(track.run.name, 20)}" + " (test)" * (track.role == TEST)
-    inside = None if track.in_domain is None else track.in_domain[rows]
+    title = f"<b>{literal(label, 24)}</b> in {literal(predicted.run.name, 20)}" + " (test)" * (
+        predicted.role == TEST
+    )
+    inside = None if predicted.in_domain is None else predicted.in_domain[rows]
     return Panel(title, time, traces, x_axis=CLOCK, outside=spans_outside(times, inside))
 
 
-def _clouds(forecast: Forecast, output: str, place: Callable[[Pairs], tuple[Floats, Floats]]) -> list[Trace]:
-    most = max(_DOTS // len(forecast.model.outputs), 200)
+def _clouds(fit: Fit, output: str, place: Callable[[Comparison], tuple[Floats, Floats]]) -> list[Trace]:
+    most = max(_DOTS // len(fit.model.outputs), 200)
     traces = []
-    for role, by_output in forecast.pairs.items():
-        pairs = by_output[output]
-        misses = np.abs(pairs.residuals)
+    for role, by_output in fit.comparisons.items():
+        compared = by_output[output]
+        misses = np.abs(compared.residuals)
         # An even share shows the bulk, and the worst misses are what the reader looks for.
         shown = np.union1d(evenly(len(misses), most), np.argsort(misses)[-most // 20 :])
-        x, y = place(pairs)
+        x, y = place(compared)
         color, symbol = _MARKS[role]
         opacity = 0.45 if role == TRAINING else 0.75
         trace = dots(role, x[shown], y[shown], color, symbol=symbol, size=5, opacity=opacity)
         if len(shown):
-            names = (forecast.tracks[int(each)].run.name for each in pairs.tracks[shown])
+            names = (fit.runs[each].name for each in compared.runs[shown])
             traces.append(labelled(trace, map(literal, names)))
     return traces
 
@@ -145,8 +154,8 @@ def _guide(x: Floats, y: Floats) -> Trace:
     return line("", x[order], y[order], GREY, width=1) | {"hoverinfo": "skip", "hovertemplate": ""}
 
 
-def _title(forecast: Forecast, output: str) -> str:
-    return f"<b>{literal(forecast.label(output), 30)}</b>"
+def _title(fit: Fit, output: str) -> str:
+    return f"<b>{literal(fit.label(output), 30)}</b>"
 
 
 def _by_output(panels: list[Panel], y_title: str) -> Figure:

@@ -2,28 +2,27 @@
 
 import math
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from hybridfit._report._forecast import Forecast
+from hybridfit._model._model import Model
+from hybridfit._report._fit import Fit
 from hybridfit._report._training_figures import network_name
-from hybridfit._report._verdict import Verdict
-
-if TYPE_CHECKING:
-    from hybridfit import Model, Result
+from hybridfit._report._verdict import Verdict, diverged
+from hybridfit._results._result import Result
 
 
 def render(template: str, **values: Any) -> str:
     return _environment().get_template(template).render(values)
 
 
-def result_html(result: "Result") -> str:
-    forecast = Forecast.of(result)
-    return render("result.html", result=result, forecast=forecast, verdict=Verdict(result, forecast))
+def result_html(result: Result) -> str:
+    fit = Fit.of(result)
+    return render("result.html", result=result, fit=fit, verdict=Verdict(result, fit))
 
 
-def model_html(model: "Model") -> str:
+def model_html(model: Model) -> str:
     return render("model.html", model=model)
 
 
@@ -37,6 +36,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {"figure": _figure, "counted": _counted, "network_name": network_name}
+    environment.tests["diverged"] = diverged
     return environment
 
 

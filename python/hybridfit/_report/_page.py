@@ -7,46 +7,46 @@ import re
 from collections.abc import Sequence
 from importlib.metadata import version
 from importlib.resources import files
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import tomli_w
 from plotly.offline import get_plotlyjs
 
+from hybridfit._plain import plain
 from hybridfit._report import _fit_figures, _training_figures
-from hybridfit._report._forecast import TEST, Floats, Forecast, Track
+from hybridfit._report._fit import TEST, Fit, PredictedRun
 from hybridfit._report._grid import Figure, Panel, evenly
 from hybridfit._report._html import render
 from hybridfit._report._rate_figures import Slices
 from hybridfit._report._verdict import Verdict
+from hybridfit._results._result import Result
+from hybridfit._structs import Floats
 from hybridfit._study._tables import Training
-
-if TYPE_CHECKING:
-    from hybridfit import Result
 
 _MOST_RUNS = 200
 _ROWS_A_PAGE = 3
 _LIBRARIES = ("numpy", "scipy", "pandas", "plotly")
 
 
-def page(result: "Result", *, in_folder: bool) -> str:
+def page(result: Result, *, in_folder: bool) -> str:
     """`in_folder` says that the file will lie in the results folder, which `select` needs."""
-    forecast, model = Forecast.of(result), result.model
-    tracks = _drawn(forecast)
-    runs = _fit_figures.run_panels(forecast, tracks, model.outputs)
-    slices = Slices(model, forecast.tracks, {}) if model.rates and model.network_inputs else None
+    fit, model = Fit.of(result), result.model
+    predicted = _drawn(fit)
+    runs = _fit_figures.run_panels(fit, predicted, model.outputs)
+    slices = Slices(model, fit.predicted, {}) if model.rates and model.network_inputs else None
     galleries = {
-        "runs": _pages([_fit_figures.run_title(track) for track in tracks], runs),
+        "runs": _pages([_fit_figures.run_title(each) for each in predicted], runs),
         "rates": _pages(model.rates, list(slices.panels().values())) if slices else [],
     }
     figures = {
-        "parity": _fit_figures.parity(forecast),
-        "residuals": _fit_figures.residuals(forecast),
-        "run-errors": _fit_figures.run_errors(forecast),
+        "parity": _fit_figures.parity(fit),
+        "residuals": _fit_figures.residuals(fit),
+        "run-errors": _fit_figures.run_errors(fit),
         "learning": _training_figures.learning(result),
         "models": _training_figures.kept_models(result),
     }
-    if result.candidates:
+    if result.record.candidates:
         figures["search"] = _training_figures.search(result)
     for name, pages in galleries.items():
         figures |= {f"{name}-{number}": figure for number, (_, figure) in enumerate(pages)}
@@ -54,15 +54,16 @@ def page(result: "Result", *, in_folder: bool) -> str:
     return render(
         "report.html",
         result=result,
-        forecast=forecast,
-        verdict=Verdict(result, forecast),
+        fit=fit,
+        verdict=Verdict(result, fit),
         figures={name: _as_json(figure) for name, figure in figures.items()},
         heights={name: figure["layout"]["height"] for name, figure in figures.items()},
         galleries={name: [label for label, _ in pages] for name, pages in galleries.items()},
-        drawn_runs=len(tracks),
+        drawn_runs=len(predicted),
         slices=slices,
         models=list(_training_figures.listed_models(result).itertuples()),
         in_folder=in_folder,
+        held_out=result.record.overview.holds_out_runs,
         study=_as_toml(_complete_study(result)),
         versions=_versions(result),
         plotly=get_plotlyjs(),
@@ -71,11 +72,11 @@ def page(result: "Result", *, in_folder: bool) -> str:
     )
 
 
-def _drawn(forecast: Forecast) -> list[Track]:
-    """Test runs first. A run of one row has no course to draw."""
-    tracks = [track for track in forecast.tracks if len(track.times) > 1]
-    tests = [track for track in tracks if track.role == TEST]
-    others = tracks[len(tests) :]
+def _drawn(fit: Fit) -> list[PredictedRun]:
+    """Test runs first. A run of one row has no curve to draw."""
+    predicted = [each for each in fit.predicted if len(each.times) > 1]
+    tests = [each for each in predicted if each.role == TEST]
+    others = predicted[len(tests) :]
     tests = [tests[each] for each in evenly(len(tests), max(_MOST_RUNS // 2, _MOST_RUNS - len(others)))]
     return tests + [others[each] for each in evenly(len(others), _MOST_RUNS - len(tests))]
 
@@ -103,9 +104,11 @@ def _packed(values: Floats) -> dict[str, str]:
     return {"dtype": dtype, "bdata": base64.b64encode(values.astype(f"<{dtype}").tobytes()).decode()}
 
 
-def _complete_study(result: "Result") -> dict[str, Any]:
+def _complete_study(result: Result) -> dict[str, Any]:
     """The study with the choices that were left to the defaults, which another version may make otherwise."""
-    chosen = {key: value for key, value in result.overview["settings"].items() if value is not None}
+    chosen = {
+        key: value for key, value in plain(result.record.overview.settings).items() if value not in (None, {})
+    }
     if chosen.get("integrator") == "automatic":
         chosen["integrator"] = "auto"
     study = result.study | {"training": {key: chosen[key] for key in Training.model_fields if key in chosen}}
@@ -121,7 +124,7 @@ def _as_toml(study: dict[str, Any]) -> str:
     return re.sub(r"(?<=\[)\n +|,\n *(?=\])|(?<=,)\n +(?= )", "", tomli_w.dumps(study))
 
 
-def _versions(result: "Result") -> dict[str, str]:
+def _versions(result: Result) -> dict[str, str]:
     summary, fingerprint = result.summary, result.checkpoint.fingerprint
     return {
         "trained by hybridfit": str(fingerprint["the version of hybridfit"]),

@@ -10,44 +10,45 @@ import pandas as pd
 from hybridfit._data import Data
 from hybridfit._errors import DataError, StudyError, suggestion
 from hybridfit._files import StrPath
+from hybridfit._model._model import Model
 from hybridfit._notices import warn
 from hybridfit._report import _fit_figures, _training_figures
-from hybridfit._report._forecast import Forecast, Track
+from hybridfit._report._fit import Fit, PredictedRun
 from hybridfit._report._grid import Figure
 from hybridfit._report._rate_figures import Slices
+from hybridfit._results._result import Result
 
 if TYPE_CHECKING:
     from plotly import graph_objects as go
 
-    from hybridfit import Model, Result
 
 Names = str | Iterable[str] | None
 _MOST_PANELS = 60  # when the user names none
 
 
 class ResultPlots:
-    def __init__(self, result: "Result") -> None:
+    def __init__(self, result: Result) -> None:
         self._result = result
 
     def runs(self, runs: Names = None, outputs: Names = None) -> "go.Figure":
         """Samples against the prediction and its band. By default the first runs, test runs first."""
-        return _runs(Forecast.of(self._result), runs, outputs)
+        return _runs(Fit.of(self._result), runs, outputs)
 
     def parity(self) -> "go.Figure":
         """Predicted against measured."""
-        return _shown(_fit_figures.parity(Forecast.of(self._result)))
+        return _shown(_fit_figures.parity(Fit.of(self._result)))
 
     def residuals(self) -> "go.Figure":
         """Measured minus predicted, against time."""
-        return _shown(_fit_figures.residuals(Forecast.of(self._result)))
+        return _shown(_fit_figures.residuals(Fit.of(self._result)))
 
     def run_errors(self) -> "go.Figure":
         """The error of each run, over all outputs."""
-        return _shown(_fit_figures.run_errors(Forecast.of(self._result)))
+        return _shown(_fit_figures.run_errors(Fit.of(self._result)))
 
     def rates(self, rates: Names = None, *, at: Mapping[str, float] | None = None) -> "go.Figure":
         """Each rate against each network input. The other inputs are held `at` given or typical values."""
-        return _rates(self._result.model, Forecast.of(self._result).tracks, rates, at)
+        return _rates(self._result.model, Fit.of(self._result).predicted, rates, at)
 
     def learning(self) -> "go.Figure":
         """Each start's errors against the iteration."""
@@ -59,7 +60,7 @@ class ResultPlots:
 
     def search(self) -> "go.Figure":
         """The errors against the size of the network."""
-        if not self._result.candidates:
+        if not self._result.record.candidates:
             raise StudyError("This result is of one network. Use study.search() to compare sizes.")
         return _shown(_training_figures.search(self._result))
 
@@ -67,7 +68,7 @@ class ResultPlots:
 class ModelPlots:
     """`data` and `run_table` are those of `Model.predict`."""
 
-    def __init__(self, model: "Model") -> None:
+    def __init__(self, model: Model) -> None:
         self._model = model
 
     def runs(
@@ -79,7 +80,7 @@ class ModelPlots:
         run_table: pd.DataFrame | StrPath | None = None,
     ) -> "go.Figure":
         """The prediction and its band, with any samples. By default the first runs."""
-        return _runs(self._forecast(data, run_table), runs, outputs)
+        return _runs(self._fit(data, run_table), runs, outputs)
 
     def parity(self, data: Data, *, run_table: pd.DataFrame | StrPath | None = None) -> "go.Figure":
         """Predicted against measured."""
@@ -98,33 +99,31 @@ class ModelPlots:
         run_table: pd.DataFrame | StrPath | None = None,
     ) -> "go.Figure":
         """Each rate against each network input, over the domain or over the runs in `data`."""
-        tracks = None if data is None else self._forecast(data, run_table).tracks
-        return _rates(self._model, tracks, rates, at)
+        predicted = None if data is None else self._fit(data, run_table).predicted
+        return _rates(self._model, predicted, rates, at)
 
-    def _forecast(self, data: Data, run_table: Any) -> Forecast:
-        dataset = self._model._reading.read(self._model.process, data, run_table)
-        warn(dataset.warnings)
-        return Forecast(self._model, dataset)
+    def _fit(self, data: Data, run_table: Any) -> Fit:
+        return Fit(self._model, self._model.ensemble.read(data, run_table))
 
-    def _compared(self, data: Data, run_table: Any) -> Forecast:
-        forecast = self._forecast(data, run_table)
-        if not forecast.pairs:
+    def _compared(self, data: Data, run_table: Any) -> Fit:
+        fit = self._fit(data, run_table)
+        if not fit.comparisons:
             raise DataError(
-                "The data has no samples after the start of a run. Use plot.runs() for planned runs."
+                "The data has no samples after the first row of a run. Use plot.runs() for planned runs."
             )
-        return forecast
+        return fit
 
 
-def _runs(forecast: Forecast, runs: Names, outputs: Names) -> "go.Figure":
-    tracks = {track.run.name: track for track in forecast.tracks}
-    columns = _chosen("output", outputs, forecast.model.outputs, len(forecast.model.outputs))
-    names = _chosen("run", runs, list(tracks), _MOST_PANELS // len(columns))
-    panels = _fit_figures.run_panels(forecast, [tracks[name] for name in names], columns)
+def _runs(fit: Fit, runs: Names, outputs: Names) -> "go.Figure":
+    predicted = {each.run.name: each for each in fit.predicted}
+    columns = _chosen("output", outputs, fit.model.outputs, len(fit.model.outputs))
+    names = _chosen("run", runs, list(predicted), _MOST_PANELS // len(columns))
+    panels = _fit_figures.run_panels(fit, [predicted[name] for name in names], columns)
     return _shown(_fit_figures.side_by_side(panels))
 
 
 def _rates(
-    model: "Model", tracks: Sequence[Track] | None, rates: Names, at: Mapping[str, float] | None
+    model: Model, predicted: Sequence[PredictedRun] | None, rates: Names, at: Mapping[str, float] | None
 ) -> "go.Figure":
     if not model.rates or not model.network_inputs:
         raise StudyError("The model has no network, and so no learned rates. See model.parameters.")
@@ -133,7 +132,7 @@ def _rates(
         _chosen("network input", name, model.network_inputs, 1)
         if not isinstance(value, Real) or not math.isfinite(value):
             raise StudyError(f"`at` should hold a number for '{name}', not {value!r}.")
-    panels = Slices(model, tracks, at or {}).panels()
+    panels = Slices(model, predicted, at or {}).panels()
     return _shown(_fit_figures.side_by_side([panels[name] for name in names]))
 
 

@@ -1,17 +1,14 @@
 """Each learned rate against each network input."""
 
-import json
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from hybridfit._errors import DataError
-from hybridfit._report._forecast import TEST, Floats, Track
+from hybridfit._model._model import Model
+from hybridfit._report._fit import TEST, PredictedRun
 from hybridfit._report._grid import BLUE, GREY, Panel, band, dots, evenly, line, literal, spans_outside
-
-if TYPE_CHECKING:
-    from hybridfit import Model
+from hybridfit._structs import Floats
 
 _STEPS = 60
 _MARGIN = 0.15  # of an input's range, on each side, to show where the domain ends
@@ -21,13 +18,15 @@ _DOTS = 3000  # of one rate, over all inputs
 class Slices:
     """Each network input in turn sweeps its range, while the others stay at a typical point."""
 
-    def __init__(self, model: "Model", tracks: Sequence[Track] | None, at: Mapping[str, float]) -> None:
+    def __init__(
+        self, model: Model, predicted: Sequence[PredictedRun] | None, at: Mapping[str, float]
+    ) -> None:
         self._model = model
-        if tracks is None:
+        if predicted is None:
             points, spread = _centres(model)
             self._visited = points[:0]
         else:
-            points, spread = _visited(tracks), np.zeros(1)
+            points, spread = _visited(predicted), np.zeros(1)
             self._visited = points[evenly(len(points), min(_DOTS // len(model.network_inputs), 400))]
         self._lows, self._highs = points.min(axis=0) - spread, points.max(axis=0) + spread
         # A point that a run has passed, since the inputs' medians together may be none.
@@ -37,14 +36,14 @@ class Slices:
 
     def panels(self) -> dict[str, list[Panel]]:
         """For each rate, a panel for each input."""
-        model, core = self._model, self._model._core
+        model, core = self._model, self._model.ensemble.core
         visited_rates = core.rates(self._visited).mean(axis=0) if len(self._visited) else None
         panels: dict[str, list[Panel]] = {rate: [] for rate in model.rates}
         for column, name in enumerate(model.network_inputs):
             points = np.full((_STEPS, len(self.point)), list(self.point.values()), dtype=float)
             points[:, column] = x = _sweep(self._lows[column], self._highs[column])
             rates = core.rates(points)
-            outside = spans_outside(x, core.in_domain(points) if model._description["has_domain"] else None)
+            outside = spans_outside(x, core.in_domain(points) if core.has_domain() else None)
             for number, rate in enumerate(model.rates):
                 members, traces = rates[:, :, number], []
                 if visited_rates is not None:
@@ -60,24 +59,22 @@ class Slices:
         return panels
 
 
-def _visited(tracks: Sequence[Track]) -> Floats:
-    runs = [track.network_inputs for track in tracks if track.role != TEST]
+def _visited(predicted: Sequence[PredictedRun]) -> Floats:
+    runs = [each.network_inputs for each in predicted if each.role != TEST]
     # A thinned log must keep its extremes, which give the ranges of the slices.
     rows = [np.union1d(evenly(len(each), 200), [each.argmin(axis=0), each.argmax(axis=0)]) for each in runs]
     points = np.concatenate([inputs[kept] for inputs, kept in zip(runs, rows, strict=True)])
     return np.asarray(points[np.isfinite(points).all(axis=1)])
 
 
-def _centres(model: "Model") -> tuple[Floats, Floats]:
+def _centres(model: Model) -> tuple[Floats, Floats]:
     """Without data, the domain's clusters stand for the runs. Also gives each input's spread."""
-    if not model._description["has_domain"]:
+    if not model.ensemble.core.has_domain():
         raise DataError(
             "The model has no domain to tell the ranges of its inputs. Give it some runs as `data`."
         )
-    domain = json.loads(model.to_json())["domain"]
-    spreads = np.array(domain["spreads"])
-    centres = np.array([cluster["centre"] for cluster in domain["clusters"]])
-    return centres * spreads + domain["means"], spreads / 2
+    centres, spreads = model.ensemble.core.domain_centres()
+    return centres, spreads / 2
 
 
 def _sweep(low: float, high: float) -> Floats:

@@ -1,28 +1,27 @@
 """How good the model is and what went wrong, in plain words."""
 
+import math
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hybridfit._report._forecast import TEST, TRAINING, VALIDATION, Floats, Forecast
-from hybridfit._results._starts import best_of_each_boot
-
-if TYPE_CHECKING:
-    from hybridfit import Result
+from hybridfit._report._fit import TEST, TRAINING, VALIDATION, Fit
+from hybridfit._results._result import Result
+from hybridfit._structs import Floats, Score
 
 _GRADES = {"well": 0.9, "roughly": 0.5, "poorly": -np.inf}  # the least R² of each
 _MUCH_WORSE = {2: 0.9, 4: 0.99}  # a ratio of errors, and the R² below which it is a cause for concern
-_STRAY = 3  # times the median error of runs, or of members
+_STRAY = 3  # times the median error of runs
 _NEGLIGIBLE = 0.1  # an error, in standard deviations, that no ratio makes a cause for concern
 _LEAST_COVERAGE = 0.8
+_TROUBLES = ("member", "stop")  # the topics of decisions that tell of something gone wrong
 
 
 class Verdict:
-    def __init__(self, result: "Result", forecast: Forecast) -> None:
-        self._result, self._forecast = result, forecast
-        self.scores = forecast.scores
+    def __init__(self, result: Result, fit: Fit) -> None:
+        self._result, self._fit = result, fit
+        self.scores = fit.scores
         self._unseen = [role for role in (VALIDATION, TEST) if role in self.scores]
         graded = {output: self._grade(output) for output in result.model.outputs}
         self.grades = {output: grade for output, grade in graded.items() if grade}
@@ -49,24 +48,21 @@ class Verdict:
 
     @property
     def findings(self) -> list[str]:
-        checks = self._gaps, self._stray_runs, self._stuck_members, self._narrow_bands, self._unfinished
-        return [text for check in checks for text in check()] + self._result.warnings
+        checks = self._gaps, self._stray_runs, self._narrow_bands
+        troubles = [each.text for each in self._result.record.decisions if each.topic in _TROUBLES]
+        return [text for check in checks for text in check()] + troubles + self._result.warnings
 
     def runs(self, role: str) -> int:
-        return len(np.unique(np.concatenate([pairs.tracks for pairs in self._forecast.pairs[role].values()])))
-
-    def coverage(self, output: str) -> float | None:
-        """The share of the test samples that lie in the band."""
-        if TEST not in self.scores or not len((pairs := self._forecast.pairs[TEST][output]).times):
-            return None
-        return float(np.mean((pairs.low <= pairs.measured) & (pairs.measured <= pairs.high)))
+        return len(
+            np.unique(np.concatenate([compared.runs for compared in self._fit.comparisons[role].values()]))
+        )
 
     @staticmethod
-    def grade_of(score: dict[str, float | None]) -> str:
+    def grade_of(score: Score) -> str:
         """Empty where the samples do not tell."""
-        if score["r2"] is None:
-            return "poorly" if _diverged(score) else ""
-        return next(grade for grade, least in _GRADES.items() if score["r2"] >= least)
+        if math.isnan(score.r2):
+            return "poorly" if diverged(score) else ""
+        return next(grade for grade, least in _GRADES.items() if score.r2 >= least)
 
     def _grade(self, output: str) -> str:
         grades = {self.grade_of(self.scores[role][output]) for role in self._unseen or self.scores}
@@ -74,8 +70,8 @@ class Verdict:
 
     def _gaps(self) -> Iterator[str]:
         for role, by_output in self.scores.items():
-            if any(map(_diverged, by_output.values())):
-                names = self._names(np.isinf(self._forecast.run_errors(role)))
+            if any(map(diverged, by_output.values())):
+                names = self._names(np.isinf(self._fit.run_errors(role)))
                 yield f"The prediction diverges on {role} runs" + (f": {names}." if names else ".")
         if outputs := self._much_worse(VALIDATION, TRAINING):
             yield (
@@ -92,55 +88,37 @@ class Verdict:
     def _much_worse(self, role: str, reference: str) -> str:
         outputs = []
         for output, score in self.scores.get(role, {}).items():
-            other = self.scores.get(reference, {}).get(output, {}).get("rmse")
-            rmse, r2 = score["rmse"], score["r2"]
-            if other is None or rmse is None or r2 is None:
-                continue
-            if any(rmse > ratio * other and r2 < limit for ratio, limit in _MUCH_WORSE.items()):
+            other = self.scores.get(reference, {}).get(output)
+            if other and any(
+                score.rmse > ratio * other.rmse and score.r2 < limit for ratio, limit in _MUCH_WORSE.items()
+            ):
                 outputs.append(output)
         return _listed(outputs)
 
     def _stray_runs(self) -> Iterator[str]:
         if TRAINING not in self.scores:
             return
-        if names := self._names(_stand_out(self._forecast.run_errors(TRAINING))):
+        if names := self._names(_stand_out(self._fit.run_errors(TRAINING))):
             yield (
                 f"The error in {names} is more than three times that of the typical training run. "
                 "Look for a slip in the data, or for a cause that the model lacks."
-            )
-
-    def _stuck_members(self) -> Iterator[str]:
-        members = self._result.models.set_index("id").loc[self._result.member_ids, "train_error"]
-        if ids := _listed([str(each) for each in members.index[_stand_out(members.to_numpy())]]):
-            yield (
-                f"Some members fit their training runs far worse than the others (id {ids}). "
-                "Raise training.starts, or pick the model without them."
             )
 
     def _narrow_bands(self) -> Iterator[str]:
         missed = [
             output
             for output, score in self.scores.get(TEST, {}).items()
-            if (score["samples"] or 0) >= 10 and (self.coverage(output) or 0) < _LEAST_COVERAGE
+            if score.samples >= 10 and score.in_band < _LEAST_COVERAGE
         ]
         if missed:
             yield f"The band of {_listed(missed)} holds under 80 % of the test samples. The aim is 95 %."
 
-    def _unfinished(self) -> Iterator[str]:
-        budget, members = self._result.overview["budget"], best_of_each_boot(self._result.starts).values()
-        late = sum(kept["iteration"] >= 0.95 * budget for kept in members)
-        if 2 * late > len(members):
-            yield (
-                f"Training stopped at its limit of {budget} iterations while {late} of {len(members)} "
-                "members were still improving. Raising training.iterations may help."
-            )
-
     def _names(self, chosen: NDArray[np.bool_]) -> str:
-        return _listed([f"'{self._forecast.tracks[each].run.name}'" for each in np.flatnonzero(chosen)])
+        return _listed([f"'{self._fit.runs[each].name}'" for each in np.flatnonzero(chosen)])
 
 
-def _diverged(score: dict[str, float | None]) -> bool:
-    return bool(score["samples"]) and score["rmse"] is None
+def diverged(score: Score) -> bool:
+    return bool(score.samples) and math.isnan(score.rmse)
 
 
 def _stand_out(errors: Floats) -> NDArray[np.bool_]:

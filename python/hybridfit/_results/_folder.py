@@ -63,6 +63,7 @@ def save_runs(dataset: Dataset, path: Path) -> None:
             for run in dataset.runs
             if run.censored
         },
+        "groups": {run.name: run.groups for run in dataset.runs if run.groups},
     }
     values = np.concatenate([column for run in dataset.runs for column in (run.times, *run.columns.values())])
     with replacing(path) as stream:
@@ -72,13 +73,12 @@ def save_runs(dataset: Dataset, path: Path) -> None:
 def load_runs(path: Path) -> Dataset:
     with reading(path), path.open("rb") as stream, np.load(stream, allow_pickle=False) as archive:
         index, values = json.loads(archive["index"].tobytes()), archive["values"]
-        runs, censored = [], index.pop("censored", {})
+        runs, censored, groups = [], index.pop("censored", {}), index.pop("groups", {})
         for name, test, origin, rows, columns in index["runs"]:
             size = (1 + len(columns)) * rows
             (times, *table), values = values[:size].reshape(1 + len(columns), rows), values[size:]
             moment = datetime.fromisoformat(origin) if origin else None
             sides = {column: np.array(each, np.int8) for column, each in censored.get(name, {}).items()}
-            runs.append(
-                Run(name, times, dict(zip(columns, table, strict=True)), test, moment, censored=sides)
-            )
+            cells = dict(zip(columns, table, strict=True))
+            runs.append(Run(name, times, cells, test, moment, censored=sides, groups=groups.get(name, {})))
         return Dataset(**index | {"runs": runs})

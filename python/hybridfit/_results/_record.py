@@ -1,49 +1,52 @@
-"""result.json: what a finished result knows beyond its other files, and which files are its own."""
+"""What a finished result knows beyond its model, its runs and its starts."""
 
-import json
-from pathlib import Path
+from dataclasses import dataclass, field
 from typing import Any
 
-from hybridfit._errors import ModelError
-from hybridfit._files import reading, write_text
-from hybridfit._model._model import MODEL
-from hybridfit._results._checkpoint import FORMAT, require_format
-from hybridfit._results._folder import RECORD
-from hybridfit._study._identity import Fingerprint, digest, first_change
+from hybridfit._structs import Decision, Error, Overview, Score
 
-Record = dict[str, Any]
+Columns = dict[str, list[str | float | None]]
+"""A table by its columns. None is an empty cell."""
 
 
-def write_record(folder: Path, fields: Record, fingerprint: Fingerprint) -> None:
-    """The model file must be written first."""
-    marks = {"format": FORMAT, "fingerprint": fingerprint, "model": _model_digest(folder)}
-    write_text(folder / RECORD, json.dumps(marks | fields))
+@dataclass(frozen=True)
+class Scores:
+    """Each by output, and empty without such runs."""
+
+    training: dict[str, Score] = field(default_factory=dict)
+    validation: dict[str, Score] = field(default_factory=dict)
+    test: dict[str, Score] = field(default_factory=dict)
 
 
-def read_record(folder: Path) -> Record:
-    with reading(folder / RECORD):
-        record = dict(json.loads((folder / RECORD).read_bytes()))
-        require_format(record["format"], folder)
-    return record
+@dataclass(frozen=True)
+class Candidate:
+    """A network that a search tried: a row of search.csv."""
+
+    hidden_layers: int
+    hidden_units: int
+    activation: str
+    weights: int
+    train_error: Error
+    valid_error: Error
+    standard_error: Error
+    chosen: bool
 
 
-def own_record(folder: Path, fingerprint: Fingerprint) -> Record | None:
-    """The folder's record, if it holds a finished result of this very training."""
-    try:
-        record = read_record(folder)
-    except ModelError:
-        return None
-    return None if first_change(record.get("fingerprint", {}), fingerprint) else record
+@dataclass(frozen=True)
+class Record:
+    """The content of result.json. A field with a default may be absent there."""
 
-
-def has_its_model(folder: Path, record: Record) -> bool:
-    try:
-        return record.get("model") == _model_digest(folder)
-    except ModelError:
-        return False
-
-
-def _model_digest(folder: Path) -> str:
-    """Of the content, as version control may change the ends of lines."""
-    with reading(folder / MODEL):
-        return digest(json.loads((folder / MODEL).read_bytes()))
+    study: dict[str, Any]
+    """Laid out as the study file is."""
+    overview: Overview
+    members: list[int]
+    """The ids of the kept models that make up the default ensemble."""
+    scores: Scores = field(default_factory=Scores)
+    decisions: list[Decision] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    network: str = ""
+    """After a search, the name of the chosen network."""
+    candidates: list[Candidate] = field(default_factory=list)
+    noise: Columns = field(default_factory=dict)
+    outliers: Columns = field(default_factory=dict)
+    run_estimates: Columns = field(default_factory=dict)

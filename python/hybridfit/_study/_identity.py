@@ -56,6 +56,8 @@ def data_digest(dataset: Dataset) -> str:
         data.update(np.where(np.isnan(values), np.nan, values).tobytes())  # NaN has many bit patterns
         for name in sorted(run.censored):
             data.update(name.encode() + run.censored[name].tobytes())
+        if run.groups:
+            data.update(json.dumps(run.groups, sort_keys=True).encode())
     return data.hexdigest()
 
 

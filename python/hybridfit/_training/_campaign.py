@@ -1,23 +1,25 @@
 """Runs the starts that are not yet finished, here or elsewhere, and keeps each as it comes."""
 
-import json
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from hybridfit._errors import StudyError
 from hybridfit._files import WriteError, move_aside
 from hybridfit._notices import progress_bar, warn
-from hybridfit._results._checkpoint import Checkpoint, Interrupted, Journal, Start
+from hybridfit._results._checkpoint import Checkpoint, Interrupted
 from hybridfit._results._folder import FILES, JOURNAL, clear, locked
-from hybridfit._results._record import has_its_model, own_record
+from hybridfit._results._journal import Journal, read_journal
+from hybridfit._results._record_file import own_record
 from hybridfit._results._result import Result, write_files, write_folder
-from hybridfit._results._starts import start_ids
+from hybridfit._structs import Start
 from hybridfit._study._identity import Fingerprint
-from hybridfit._training._cluster import Cluster, cluster_on
 from hybridfit._training._problem import Problem
+
+if TYPE_CHECKING:
+    from hybridfit._training._cluster import Cluster
 
 
 class Campaign:
@@ -32,7 +34,7 @@ class Campaign:
         fingerprint = self.checkpoint.fingerprint
         self.journal = Journal(out / JOURNAL, fingerprint) if out else None
         if resume is True and self.journal and self.journal.exists():
-            self.checkpoint = Journal.read(self.journal.path)
+            self.checkpoint = read_journal(self.journal.path)
             self.checkpoint.require(fingerprint, str(out))
             # Its checksums cover its own header, from which this machine's may differ in the last bits.
             self.journal = Journal(self.journal.path, self.checkpoint.fingerprint)
@@ -51,13 +53,11 @@ class Campaign:
 
     def more_starts_than(self, problem: Problem) -> int | None:
         """Those of each boot in the finished result that is being resumed, if the problem asks for fewer."""
-        if not self.journal or not (
-            record := own_record(self.journal.path.parent, self.checkpoint.fingerprint)
-        ):
+        if not self.journal or not (found := own_record(self.journal.path.parent, self.checkpoint)):
             return None
-        if record["study"].get("training", {}).get("starts") == problem.settings["starts"]:
+        if found.record.study.get("training", {}).get("starts") == problem.settings.starts:
             return None  # after a search, the default may be that of another network
-        earlier, asked = (int(each["settings"]["starts"]) for each in (record["overview"], problem.overview))
+        earlier, asked = (each.settings.starts or 0 for each in (found.record.overview, problem.overview))
         if earlier <= asked:
             return None
         warn([f"The result already has {earlier} starts for each boot, not {asked}. All of them are kept."])
@@ -70,8 +70,8 @@ class Campaign:
         if not self.journal.is_intact():
             write_folder(result, folder)
             return
-        record = own_record(folder, self.checkpoint.fingerprint)
-        if not (record and has_its_model(folder, record)):  # only the result that this one extends may go
+        found = own_record(folder, self.checkpoint)
+        if not (found and found.has_its_model()):  # only the result that this one extends may go
             move_aside(folder, [name for name in FILES if name != JOURNAL])
         write_files(result, folder)
 
@@ -79,10 +79,15 @@ class Campaign:
     def running(self, problem: Problem, executor: Any, out: Path | None) -> Iterator[None]:
         """Holds the folder and the executor. Whatever stops the work inside says how to go on."""
         try:
-            with (
-                cluster_on(executor, problem.dataset.runs, self._threads) as self._cluster,
-                locked(out) if out else nullcontext(),
-            ):
+            with ExitStack() as held:
+                if executor is not None:
+                    from hybridfit._training._cluster import cluster_on
+
+                    self._cluster = held.enter_context(
+                        cluster_on(executor, problem.dataset.runs, self._threads)
+                    )
+                if out:
+                    held.enter_context(locked(out))
                 yield
         except KeyboardInterrupt:
             place = f" in {self.journal.path.parent}" if self.journal else ""
@@ -97,11 +102,10 @@ class Campaign:
 
     def finish(self, problem: Problem, network: str = "") -> list[Start]:
         """All starts of the problem. `network` tells the problems of a search apart."""
-        wanted, budget = start_ids(problem.overview), problem.overview["budget"]
+        wanted, budget = problem.overview.start_ids(), problem.overview.budget
         finished = self.checkpoint.starts.setdefault(network, {})
 
-        def keep(text: str) -> None:
-            start = json.loads(text)
+        def keep(start: Start) -> None:
             self.checkpoint.add(network, start)
             if self.journal:
                 self.journal.append(network, start)

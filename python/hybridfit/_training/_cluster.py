@@ -1,6 +1,5 @@
 """Spreads starts over the workers of a Dask client or a concurrent.futures executor."""
 
-import json
 import sys
 import uuid
 from collections import Counter, deque
@@ -15,7 +14,7 @@ from hybridfit import _core
 from hybridfit._data import Run
 from hybridfit._errors import HybridFitError, StudyError, TrainingError
 from hybridfit._notices import Progress, warn
-from hybridfit._results._checkpoint import StartId
+from hybridfit._structs import Start, StartId
 from hybridfit._study._identity import first_change
 from hybridfit._study._process import plugins_for
 from hybridfit._training import _worker
@@ -42,13 +41,11 @@ class Cluster:
         self._running: dict[Task, _worker.Batch] = {}
 
     def run(
-        self, problem: Problem, starts: list[StartId], finished: Callable[[str], None], progress: Progress
+        self, problem: Problem, starts: list[StartId], finished: Callable[[Start], None], progress: Progress
     ) -> None:
         """Raises BrokenExecutor if the executor takes no more work."""
-        process, settings = json.dumps(problem.process), json.dumps(problem.settings)
-        empty = _worker.Batch(
-            self._campaign, process, settings, plugins_for(problem.process), [], self._threads
-        )
+        process, settings = problem.process, problem.settings
+        empty = _worker.Batch(self._campaign, process, settings, plugins_for(process), [], self._threads)
         waiting, failures = deque(starts), Counter[StartId]()
         done, seconds = 0, 0.0
         while waiting or self._running:
@@ -69,10 +66,10 @@ class Cluster:
                     self._start(batch, with_data=True)
                 else:
                     _require_same_code(problem, answer)
-                    for text in answer[0]:
-                        finished(text)
+                    for start in answer[0]:
+                        finished(start)
                     done, seconds = done + len(batch.starts), seconds + answer[1]
-            progress(done * problem.overview["budget"])
+            progress(done * problem.overview.budget)
 
     def close(self) -> None:
         for task in self._running:
@@ -123,10 +120,7 @@ class DaskCluster(Cluster):
 
 
 @contextmanager
-def cluster_on(executor: Any, runs: list[Run], threads: int) -> Iterator[Cluster | None]:
-    if executor is None:
-        yield None
-        return
+def cluster_on(executor: Any, runs: list[Run], threads: int) -> Iterator[Cluster]:
     distributed = sys.modules.get("distributed")  # whoever has a client has imported it
     if distributed and isinstance(executor, distributed.Client):
         cluster: Cluster = DaskCluster(executor, runs)

@@ -3,11 +3,13 @@
 import math
 import statistics
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
+from hybridfit import _core
 from hybridfit._errors import LimitError, TrainingError
-from hybridfit._results._starts import best_of_each_boot, error_of
+from hybridfit._results._record import Candidate
+from hybridfit._structs import KeptModel, Start
 from hybridfit._training._campaign import Campaign
 from hybridfit._training._problem import Problem
 
@@ -71,14 +73,14 @@ class Search:
         self._base, self._campaign = base, campaign
         self._trials: dict[Shape, Trial] = {}
         # Fixed, as the core might otherwise choose them by the size of each network.
-        self.splits = {key: base.overview["settings"][key] for key in ("boots", "ratio")}
+        self.splits = {key: getattr(base.overview.settings, key) for key in ("boots", "ratio")}
 
     def run(self) -> Shape:
-        own = self._base.process["network"]
-        activation = own["activation"]
+        own = self._base.process.network
+        activation = own.activation
         self._error(Shape(0, 0, activation))
-        if own["hidden_units"] and own["hidden_layers"] != 0:
-            self._error(Shape(own["hidden_layers"] or 1, own["hidden_units"], activation))
+        if own.hidden_units and own.hidden_layers != 0:
+            self._error(Shape(own.hidden_layers or 1, own.hidden_units, activation))
         best = self._widen(Shape(1, UNITS[0], activation))
         for layers in LAYERS[1:]:
             narrower = max(units for units in UNITS if units <= max(best.hidden_units / 2, 2))
@@ -94,21 +96,21 @@ class Search:
 
     def problem(self, shape: Shape) -> Problem:
         base = self._base
-        process = base.process | {"network": base.process["network"] | shape.keys()}
-        return Problem(process, base.settings | self.splits, base.dataset, base.clustering)
+        process = replace(base.process, network=replace(base.process.network, **shape.keys()))
+        return Problem(process, replace(base.settings, **self.splits), base.dataset, base.clustering)
 
-    def table(self) -> list[dict[str, Any]]:
+    def table(self) -> list[Candidate]:
         chosen = choose(self._trials.values())
         best = min(self._trials.values(), key=lambda trial: trial.error)
         return [
-            {
-                **(trial.shape if trial.shape.hidden_layers else Shape(0, 0, "Lin"))._asdict(),
-                "weights": trial.weights,
-                "train_error": statistics.fmean(trial.train_errors),
-                "valid_error": trial.error,
-                "standard_error": trial.standard_error(best),
-                "chosen": trial is chosen,
-            }
+            Candidate(
+                *(trial.shape if trial.shape.hidden_layers else Shape(0, 0, "Lin")),
+                weights=trial.weights,
+                train_error=statistics.fmean(trial.train_errors),
+                valid_error=trial.error,
+                standard_error=trial.standard_error(best),
+                chosen=trial is chosen,
+            )
             for trial in sorted(self._trials.values(), key=lambda trial: trial.weights)
         ]
 
@@ -119,7 +121,7 @@ class Search:
             idle = 0 if self._improves(shape, best) else idle + 1
             best = min(best, shape, key=self._error)
             # A layer with fewer units than rates is a bottleneck, and a plateau there says nothing.
-            if idle >= _PATIENCE and units >= len(self._base.process["network"]["outputs"]):
+            if idle >= _PATIENCE and units >= len(self._base.process.network.outputs):
                 break
         return best
 
@@ -133,13 +135,14 @@ class Search:
             except LimitError:
                 return math.inf
             starts = self._campaign.finish(problem, str(shape))
-            boots = range(1, len(problem.overview["boots"]) + 1)
-            members: dict[int, dict[str, Any]] = {}
-            for boot in boots:  # One at a time, so that a stuck boot counts with its error, not as a failure.
-                members |= best_of_each_boot(start for start in starts if start["boot"] == boot)
-            train, valid = (
-                [error_of(members[boot], name) if boot in members else math.inf for boot in boots]
-                for name in ("train_error", "valid_error")
-            )
-            self._trials[shape] = Trial(shape, problem.overview["unknowns"], train, valid)
+            # One boot at a time, so that a stuck boot counts with its error, not as a failure.
+            boots = range(1, len(problem.overview.boots) + 1)
+            members = [_member([start for start in starts if start.boot == boot]) for boot in boots]
+            train = [each.train_error if each else math.inf for each in members]
+            valid = [each.valid_error if each else math.inf for each in members]
+            self._trials[shape] = Trial(shape, problem.overview.unknowns, train, valid)
         return self._trials[shape].error
+
+
+def _member(starts: list[Start]) -> KeptModel | None:
+    return next((starts[index].kept[0] for index in _core.select_members(starts).starts), None)

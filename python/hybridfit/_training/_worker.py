@@ -8,20 +8,20 @@ from typing import Any
 
 from hybridfit import _core
 from hybridfit._data import Run
-from hybridfit._results._checkpoint import StartId
+from hybridfit._structs import Process, Settings, Start, StartId
 from hybridfit._study._identity import Fingerprint, code_fingerprint
 
 _CAMPAIGNS_HELD = 4  # pools cannot be told to forget, so the oldest data makes way
 
-Answer = tuple[list[str], float, Fingerprint]
+Answer = tuple[list[Start], float, Fingerprint]
 """The finished starts, the seconds that they took, and the code that made them."""
 
 
 @dataclass(frozen=True)
 class Batch:
     campaign: str
-    process: str
-    settings: str
+    process: Process
+    settings: Settings
     plugins: "_core.Plugins"
     starts: list[StartId]
     threads: int
@@ -33,19 +33,20 @@ class Shipment:
     def __init__(self, runs: list[Run]) -> None:
         self._runs = runs
         self._lock = threading.Lock()
-        self._prepared: dict[tuple[str, str], tuple[_core.Trainer, Fingerprint]] = {}
+        self._problem: tuple[Process, Settings] | None = None
+        self._prepared: tuple[_core.Trainer, Fingerprint]
         self.stopped = False
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Shipment, (self._runs,)
 
     def prepare(self, batch: Batch) -> tuple["_core.Trainer", Fingerprint]:
-        key = (batch.process, batch.settings)
+        problem = (batch.process, batch.settings)
         with self._lock:
-            if key not in self._prepared:
+            if problem != self._problem:
                 trainer = _core.Trainer(batch.process, self._runs, batch.settings, batch.plugins)
-                self._prepared = {key: (trainer, code_fingerprint(batch.plugins))}
-            return self._prepared[key]
+                self._problem, self._prepared = problem, (trainer, code_fingerprint(batch.plugins))
+            return self._prepared
 
     def check(self, _done: int) -> None:
         if self.stopped:
@@ -63,7 +64,7 @@ def train(batch: Batch, shipment: Shipment | None) -> Answer | None:
     for campaign in list(_held)[:-_CAMPAIGNS_HELD]:
         _held.pop(campaign, None)
     trainer, code = shipment.prepare(batch)
-    finished: list[str] = []
+    finished: list[Start] = []
     began = time.perf_counter()
     trainer.run(batch.starts, batch.threads, finished.append, shipment.check)
     return finished, time.perf_counter() - began, code

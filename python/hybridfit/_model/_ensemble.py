@@ -1,0 +1,66 @@
+"""The core's model with its plugins and its way to read data: what the package's own code works with."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Self
+
+import pandas as pd
+
+from hybridfit import _core
+from hybridfit._data import Data, Dataset, Run
+from hybridfit._errors import PluginError
+from hybridfit._files import StrPath
+from hybridfit._model._new_data import Reading
+from hybridfit._notices import Progress, warn
+from hybridfit._structs import Prediction, Process
+from hybridfit.plugins import GuardedInterpolator, default_registry
+from hybridfit.plugins._behaviour import agree, behaviour_of
+
+
+class Ensemble:
+    def __init__(self, core: _core.Model, reading: Reading) -> None:
+        self.core, self.reading = core, reading
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        core = _core.Model(text)
+        return cls(core, Reading.model_validate_json(core.reading()))
+
+    def to_json(self) -> str:
+        return self.core.to_json(self.reading.model_dump_json(exclude_defaults=True))
+
+    @cached_property
+    def process(self) -> Process:
+        return self.core.process()
+
+    def read(self, data: Data, run_table: pd.DataFrame | StrPath | None) -> Dataset:
+        dataset = self.reading.read(self.process, data, run_table)
+        warn(dataset.warnings)
+        return dataset
+
+    def predict(self, runs: Sequence[Run], threads: int = 0, progress: Progress | None = None) -> Prediction:
+        return self.core.predict(runs, self.plugins(), threads, progress)
+
+    def with_members(self, members: Sequence[_core.Member], runs: Sequence[Run]) -> "Ensemble":
+        return Ensemble(self.core.with_members(members, runs, self.plugins()), self.reading)
+
+    def plugins(self) -> "_core.Plugins":
+        """Looked up at each use, as they may have changed."""
+        found: dict[str, GuardedInterpolator] = {}
+        for each in self.process.inputs:
+            try:
+                if (name := each.interpolation) not in found:
+                    found[name] = self._interpolator(name)
+            except PluginError as error:
+                source = f"an interpolator from {each.package or 'another package'}"
+                raise PluginError(f"The model reads '{each.name}' with {source}. {error}") from None
+        return {"interpolators": found}
+
+    def _interpolator(self, name: str) -> GuardedInterpolator:
+        plugin, in_training = default_registry().interpolator(name), self.reading.interpolators.get(name)
+        if in_training is not None and not agree(in_training, behaviour_of(plugin)):
+            raise PluginError(
+                f"The {plugin} now gives other curves than in training. "
+                "Bring back the one that the model was trained with, or train again."
+            )
+        return plugin
