@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scipy.special import expit
+from scipy.special import erf, expit
 from simulated import run_of, simulate, train
 
 import hybridfit as hf
@@ -21,6 +21,10 @@ MEANINGS = {
     "sqrt(x**2)": abs(X),
     "(x**2)**0.5": abs(X),
     "sin(x) + 2 * cos(x)": np.sin(X) + 2 * np.cos(X),
+    "tan(x) + 2 * atan(x) + 3 * erf(x)": np.tan(X) + 2 * np.arctan(X) + 3 * erf(X),
+    "sinh(x / 2) + 2 * cosh(x / 2)": np.sinh(X / 2) + 2 * np.cosh(X / 2),
+    "expm1(1e-12 * x)": np.expm1(1e-12 * X),
+    "log1p(1e-12 * x)": np.log1p(1e-12 * X),
     "sigmoid(x)": expit(X),
     "softplus(x)": np.logaddexp(0, X),
     "min(x, 1) + max(x, 0, -x / 2)": np.minimum(X, 1) + np.maximum(X, -X / 2),

@@ -13,7 +13,8 @@ SCALERS = [
 ]
 FUNCTIONS = [
     *(f"{name}(k * A + r)" for name in ("exp", "abs", "sin", "cos", "tanh", "sigmoid", "softplus")),
-    *(f"{name}(1 + k * A**2 + r**2)" for name in ("log", "ln", "log10", "sqrt")),
+    *(f"{name}(1 + k * A**2 + r**2)" for name in ("log", "ln", "log10", "log1p", "sqrt")),
+    *(f"{name}(sin(k * A + r))" for name in ("atan", "erf", "tan", "sinh", "cosh", "expm1")),
     *("(1 + A**2) ** (k + r)", "2 ^ (r - k)", "(k + r) ** 3", "(1 + r**2) ** -1.5", "r / (k + A**2)"),
     *("min(r, k * A)", "max(r, k - A, -1)", "where(t < 1.3, r * A, k)", "where(u > 1, -r, k * B)"),
     *("der(u) * k * r", "t * r * k", "where(A > -5, r * k, log(-A))"),

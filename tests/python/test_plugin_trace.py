@@ -11,7 +11,7 @@ from hybridfit._errors import PluginError
 from hybridfit.plugins import Activation, GuardedActivation
 
 X = np.linspace(-3, 3, 25)
-ANYWHERE = "exp exp2 expm1 square sin cos tan sinh cosh tanh arcsinh sign abs fabs negative positive"
+ANYWHERE = "exp exp2 expm1 square sin cos tan sinh cosh tanh arctan arcsinh sign abs fabs negative positive"
 ON_UNIT_INTERVAL = [np.log, np.log2, np.log10, np.log1p, np.sqrt, np.reciprocal, np.arctanh, special.logit]
 
 
@@ -36,6 +36,8 @@ def traced(function):
     [
         *(getattr(np, name) for name in ANYWHERE.split()),
         *(lambda x, inner=inner: inner(0.5 + np.sin(x) / 3) for inner in ON_UNIT_INTERVAL),
+        special.erf,
+        special.ndtr,
         special.expit,
         special.log_expit,
         in_place,
@@ -75,7 +77,7 @@ def test_numbers_keep_every_digit():
         (lambda x: x / np.sum(x), "sum cannot be traced"),
         (lambda x: x[0], "indexing cannot be traced"),
         (lambda x: np.exp(x, where=True), "keyword where"),
-        (special.erf, "erf cannot be traced; use .*tanh"),
+        (special.gamma, "gamma cannot be traced; use .*tanh"),
         (lambda x: x * np.ones(3), r"shape \(3,\)"),
         (lambda x: x + np.nan, "nan, which is not finite"),
         (lambda x: None, "NoneType"),

@@ -105,8 +105,8 @@ std::vector<bool> find_exponents(const Equations& equations) {
   for (const Expr part : equations.graph.parts(roots)) {
     const Node node = equations.graph[part];
     if (node.op == Op::power) exponents.push_back(node.operands[1]);
-    if (node.op == Op::exp || node.op == Op::softplus || node.op == Op::sigmoid || node.op == Op::tanh)
-      exponents.push_back(node.operands[0]);
+    constexpr Op kin[] = {Op::exp, Op::expm1, Op::softplus, Op::sigmoid, Op::tanh, Op::atan, Op::erf};
+    if (std::ranges::count(kin, node.op)) exponents.push_back(node.operands[0]);
   }
   std::vector<bool> found;
   for (int rate = equations.layout.rates(); length(found) < length(equations.expressions.rates); ++rate)

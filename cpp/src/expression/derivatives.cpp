@@ -1,6 +1,7 @@
 // Symbolic differentiation, forward through the graph: unlike a backward pass, it never multiplies the
 // branch that where() rejects, which may be NaN, into the result.
 #include <algorithm>
+#include <numbers>
 
 #include "expression/graph.hpp"
 
@@ -49,6 +50,14 @@ Expr Graph::slope(Expr y, const Exprs& slopes) {
     case Op::tanh: return multiply(apply(Op::one_minus_square, y), da);
     case Op::sigmoid: return multiply(multiply(y, subtract(one, y)), da);
     case Op::softplus: return multiply(apply(Op::sigmoid, a), da);
+    case Op::expm1: return multiply(apply(Op::exp, a), da);
+    case Op::log1p: return divide(da, add(one, a));
+    case Op::tan: return multiply(add(one, multiply(y, y)), da);
+    case Op::atan: return divide(da, add(one, multiply(a, a)));
+    case Op::sinh: return multiply(apply(Op::cosh, a), da);
+    case Op::cosh: return multiply(apply(Op::sinh, a), da);
+    case Op::erf:
+      return multiply(affine(apply(Op::exp, affine(multiply(a, a), -1)), 2 * std::numbers::inv_sqrtpi), da);
     case Op::min: return where(apply(Op::less, b, a), db, da);
     case Op::max: return where(apply(Op::less, a, b), db, da);
     case Op::where: return where(a, db, slopes[c]);

@@ -18,7 +18,10 @@ const std::map<std::string, Op> kFunctions = {
     {"log10", Op::log},       {"sqrt", Op::sqrt},         {"abs", Op::abs},
     {"sin", Op::sin},         {"cos", Op::cos},           {"tanh", Op::tanh},
     {"sigmoid", Op::sigmoid}, {"softplus", Op::softplus}, {"min", Op::min},
-    {"max", Op::max},         {"where", Op::where},       {"der", Op::variable}};
+    {"max", Op::max},         {"where", Op::where},       {"expm1", Op::expm1},
+    {"log1p", Op::log1p},     {"tan", Op::tan},           {"atan", Op::atan},
+    {"sinh", Op::sinh},       {"cosh", Op::cosh},         {"erf", Op::erf},
+    {"der", Op::variable}};
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 

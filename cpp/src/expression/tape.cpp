@@ -1,5 +1,7 @@
 #include "expression/tape.hpp"
 
+#include <cmath>
+
 #include "support/products.hpp"
 
 namespace hybridfit {
@@ -25,6 +27,10 @@ Lanes depth(const Lanes& state, const Lanes& push, const Instruction& step) {
       .select((1 - state * step.scale).max(0.0), Lanes::Zero());
 }
 
+[[gnu::noinline]] Lanes lane_by_lane(double (*function)(double), const Lanes& a) {
+  return a.unaryExpr(function);
+}
+
 // Kept out of line, so that the common instructions sit close together and spill no registers.
 [[gnu::noinline]] HYBRIDFIT_KERNEL Lanes rare_function(Op op, const Lanes& a, const Lanes& b) {
   switch (op) {
@@ -34,6 +40,13 @@ Lanes depth(const Lanes& state, const Lanes& push, const Instruction& step) {
     case Op::sin: return a.sin();
     case Op::cos: return a.cos();
     case Op::sigmoid: return 1 / (1 + (-a).exp());
+    case Op::expm1: return lane_by_lane([](double x) { return std::expm1(x); }, a);
+    case Op::log1p: return lane_by_lane([](double x) { return std::log1p(x); }, a);
+    case Op::tan: return lane_by_lane([](double x) { return std::tan(x); }, a);
+    case Op::atan: return lane_by_lane([](double x) { return std::atan(x); }, a);
+    case Op::sinh: return lane_by_lane([](double x) { return std::sinh(x); }, a);
+    case Op::cosh: return lane_by_lane([](double x) { return std::cosh(x); }, a);
+    case Op::erf: return lane_by_lane([](double x) { return std::erf(x); }, a);
     default: return a.max(0.0) + (-a.abs()).exp().log1p();
   }
 }
@@ -83,6 +96,13 @@ HYBRIDFIT_KERNEL void run(std::span<const Instruction> tape, Lanes* frame, const
       case Op::log:
       case Op::sin:
       case Op::cos:
+      case Op::expm1:
+      case Op::log1p:
+      case Op::tan:
+      case Op::atan:
+      case Op::sinh:
+      case Op::cosh:
+      case Op::erf:
       case Op::sigmoid:
       case Op::softplus: each([&](int i) { return rare_function(step.op, a(i), a(i)); }); break;
       case Op::layer: apply_layer(weights + step.c, step.b, step.count, frame + step.a, out); break;

@@ -28,6 +28,13 @@ enum class Op : int {
   tanh,
   sigmoid,
   softplus,
+  expm1,
+  log1p,
+  tan,
+  atan,
+  sinh,
+  cosh,
+  erf,
   min,
   max,
   less,  // comparisons give 1 or 0

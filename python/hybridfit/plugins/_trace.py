@@ -165,7 +165,8 @@ def _boxcox(x: Symbol, power: Symbol) -> Symbol:
 
 
 _RULES: dict[str, Callable[..., Symbol]] = {
-    **{name: _native(name) for name in ("exp", "log", "log10", "sqrt", "sin", "cos", "tanh")},
+    **{name: _native(name) for name in ("exp", "expm1", "log", "log10", "log1p", "sqrt", "erf")},
+    **{name: _native(name) for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},
     **dict.fromkeys(("absolute", "fabs"), _native("abs")),
     **dict.fromkeys(("minimum", "fmin"), _native("min")),
     **dict.fromkeys(("maximum", "fmax"), _native("max")),
@@ -191,15 +192,12 @@ _RULES: dict[str, Callable[..., Symbol]] = {
     "heaviside": lambda x, at_zero: _where(x > 0, 1, _where(x < 0, 0, at_zero)),
     "hypot": lambda a, b: _call("sqrt", a * a + b * b),
     "exp2": lambda x: 2**x,
-    "expm1": lambda x: _call("exp", x) - 1,
     "log2": lambda x: _call("log", x) / math.log(2),
-    "log1p": lambda x: _call("log", 1 + x),
     "logaddexp": _logaddexp,
-    "tan": lambda x: _call("sin", x) / _call("cos", x),
-    "sinh": lambda x: (_call("exp", x) - _call("exp", -x)) / 2,
-    "cosh": lambda x: (_call("exp", x) + _call("exp", -x)) / 2,
+    "arctan": _native("atan"),
     "arcsinh": _arcsinh,
     "arctanh": lambda x: _call("log", (1 + x) / (1 - x)) / 2,
+    "ndtr": lambda x: (1 + _call("erf", x / math.sqrt(2))) / 2,
     "expit": _native("sigmoid"),
     "log_expit": lambda x: -_call("softplus", -x),
     "logit": lambda x: _call("log", x / (1 - x)),
