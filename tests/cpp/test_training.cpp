@@ -44,6 +44,29 @@ BOOST_AUTO_TEST_CASE(the_number_of_threads_does_not_change_the_model) {
   BOOST_TEST(trainer.train(1).to_json() == trainer.train(3).to_json());
 }
 
+BOOST_AUTO_TEST_CASE(fit_returns_decisions_warnings_scores_and_why_each_start_ended) {
+  hf::Process process;
+  process.parameters = {{.name = "k", .start = 0.5}, {.name = "twin", .start = 0.2}};
+  process.states = {{"y", "-(k + twin) * y"}};
+  const auto fit = [&](long iterations) {
+    hf::Settings settings;
+    settings.boots = 1;
+    settings.starts = 2;
+    settings.iterations = iterations;
+    return hf::Trainer(process, {decay_run(2), decay_run(5)}, settings, example::plugins()).fit();
+  };
+  const hf::Outcome outcome = fit(200);
+  BOOST_TEST(std::ranges::count(outcome.decisions, "setting", &hf::Decision::topic) > 0);
+  BOOST_TEST(std::ranges::any_of(outcome.warnings, [](const std::string& warning) {
+    return warning.find("'twin'") != std::string::npos;  // only the sum of the two is determined
+  }));
+  BOOST_TEST_REQUIRE(outcome.assessment.training.size() == 1);
+  BOOST_TEST(outcome.assessment.training[0].score.samples == 10);
+  BOOST_TEST(outcome.assessment.training[0].score.rmse < 1e-2);
+  BOOST_TEST(std::ranges::count(outcome.starts, hf::Stopped::converged, &hf::Start::stopped) == 2);
+  BOOST_TEST(std::ranges::count(fit(1).starts, hf::Stopped::iteration_limit, &hf::Start::stopped) == 2);
+}
+
 BOOST_AUTO_TEST_CASE(a_missing_plugin_is_named) {
   hf::Plugins plugins = example::plugins();
   plugins.activations.erase("Algebraic");

@@ -107,6 +107,7 @@ struct Outcome {
   Assessment assessment;
   std::vector<Decision> decisions;    ///< those of the overview and the selection too
   std::vector<std::string> warnings;  ///< likewise
+  std::vector<Start> starts{};        ///< those that `fit` ran, to which the selection refers
 };
 
 class Problem;

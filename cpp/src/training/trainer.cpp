@@ -65,7 +65,9 @@ Outcome Trainer::fit(int threads) const {
   std::vector<Start> starts;
   run(ids, threads, [&](Start start) { starts.push_back(std::move(start)); });
   std::ranges::sort(starts, {}, [](const Start& start) { return std::pair(start.start, start.boot); });
-  return assemble(starts, threads);
+  Outcome outcome = assemble(starts, threads);
+  outcome.starts = std::move(starts);
+  return outcome;
 }
 
 }  // namespace hybridfit
