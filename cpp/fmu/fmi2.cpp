@@ -174,6 +174,28 @@ HYBRIDFIT_EXPORT Status fmi2GetBooleanStatus(Component* c, StatusKind kind, Bool
   return accept(c);
 }
 
+HYBRIDFIT_EXPORT Status fmi2GetFMUstate(Component* c, void** state) {
+  return guarded(c, [&](Instance& instance) {
+    if (*state) {
+      *static_cast<Instance*>(*state) = instance;
+    } else {
+      *state = new Instance(instance);
+    }
+  });
+}
+
+HYBRIDFIT_EXPORT Status fmi2SetFMUstate(Component* c, void* state) {
+  return guarded(c, [&](Instance& instance) {
+    if (!state) throw Error("fmi2SetFMUstate was given no state.");
+    instance = *static_cast<const Instance*>(state);
+  });
+}
+
+HYBRIDFIT_EXPORT Status fmi2FreeFMUstate(Component* c, void** state) {
+  if (state) delete static_cast<Instance*>(std::exchange(*state, nullptr));
+  return accept(c);
+}
+
 // The standard wants all of the following to exist, though this FMU has nothing to do in them.
 
 HYBRIDFIT_EXPORT Status fmi2SetDebugLogging(Component* c, Boolean, std::size_t, const char* const*) {
@@ -207,17 +229,14 @@ HYBRIDFIT_EXPORT Status fmi2GetDirectionalDerivative(Component* c, const Referen
   return refuse(c, "directional derivatives");
 }
 HYBRIDFIT_EXPORT Status fmi2CancelStep(Component* c) { return refuse(c, "asynchronous steps"); }
-HYBRIDFIT_EXPORT Status fmi2GetFMUstate(Component* c, void**) { return refuse(c, "saved states"); }
-HYBRIDFIT_EXPORT Status fmi2SetFMUstate(Component* c, void*) { return refuse(c, "saved states"); }
-HYBRIDFIT_EXPORT Status fmi2FreeFMUstate(Component* c, void**) { return refuse(c, "saved states"); }
 HYBRIDFIT_EXPORT Status fmi2SerializedFMUstateSize(Component* c, void*, std::size_t*) {
-  return refuse(c, "saved states");
+  return refuse(c, "serialised states");
 }
 HYBRIDFIT_EXPORT Status fmi2SerializeFMUstate(Component* c, void*, char*, std::size_t) {
-  return refuse(c, "saved states");
+  return refuse(c, "serialised states");
 }
 HYBRIDFIT_EXPORT Status fmi2DeSerializeFMUstate(Component* c, const char*, std::size_t, void**) {
-  return refuse(c, "saved states");
+  return refuse(c, "serialised states");
 }
 
 }  // namespace hybridfit::fmu

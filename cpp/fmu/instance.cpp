@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 
 #include "hybridfit/errors.hpp"
 #include "support/messages.hpp"
@@ -154,12 +153,11 @@ void Instance::step(double from, double length) {
     throw Error(text("The step starts at time ", from, ", but the last one ended at ", time(), "."));
 
   require_clear_events();
-  fire_due_events();
   apply_settings();
-  const double begin = time();
   results_known_ = false;
-  simulator_.advance_to(std::max(from + length, begin));
-  follow_slopes(time() - begin);
+  fire_due_events();
+  simulator_.advance_to(std::max(from + length, time()));
+  simulator_.inputs(inputs_);  // so that setting one does not move the others back
   inputs_before_ = inputs_;
   note_diverged_members();
 }
@@ -181,34 +179,19 @@ void Instance::require_clear_events() const {
 }
 
 void Instance::fire_due_events() {
-  std::map<std::size_t, double> added;  // to each input that is a volume
   for (std::size_t event = 0; event < triggers_.size(); ++event) {
     Trigger& trigger = triggers_[event];
     const double growth = trigger.total - std::exchange(trigger.fired_total, trigger.total);
     const double amount = std::exchange(trigger.due, false) ? trigger.amount : growth;
     if (amount == 0) continue;
-    // A held volume has already jumped, and boluses of one time follow each other.
-    std::vector<double> inputs = inputs_;
+    // A held volume has already jumped.
     const std::size_t volume = place_of(model_.inputs(), model_.process().events[event].volume);
-    if (volume < inputs.size()) {
-      inputs[volume] = (variables_[volume].held ? inputs_before_ : inputs_)[volume] + added[volume];
-      added[volume] += amount;
+    if (volume < inputs_.size() && variables_[volume].held) {
+      simulator_.fire_into(event, amount, inputs_before_[volume]);
+    } else {
+      simulator_.fire(event, amount);
     }
-    simulator_.set_inputs(inputs, slopes_);
-    simulator_.fire(event, amount);
     trigger.fired_at = time();
-    settings_changed_ = true;
-  }
-}
-
-/// Brings the inputs to where the simulator has taken them, so that setting one does not move the others
-/// back.
-void Instance::follow_slopes(double length) {
-  // Each der(NAME) comes after NAME, so it is read before it is changed.
-  for (std::size_t i = 0; i < inputs_.size(); ++i) {
-    const std::size_t slope = slope_inputs_[i];
-    inputs_[i] +=
-        length * (slope < inputs_.size() ? inputs_[slope] + length * slopes_[slope] / 2 : slopes_[i]);
   }
 }
 

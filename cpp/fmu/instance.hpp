@@ -1,4 +1,5 @@
-// One running FMU: a Simulator behind numbered variables. Every mistake is an exception.
+// One running FMU: a Simulator behind numbered variables. Every mistake is an exception, and a copy is a
+// saved state.
 #pragma once
 
 #include <string>
@@ -45,7 +46,6 @@ class Instance {
   void require_clear_events() const;
   void apply_settings();
   void fire_due_events();
-  void follow_slopes(double length);
   void note_diverged_members();
 
   Model model_;

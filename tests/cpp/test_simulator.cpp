@@ -67,6 +67,72 @@ BOOST_AUTO_TEST_CASE(a_simulator_says_when_every_member_has_diverged) {
   BOOST_TEST(!simulator.diverged(0));
 }
 
+BOOST_AUTO_TEST_CASE(a_copied_or_restored_simulator_goes_on_exactly_as_the_original) {
+  // The second model is so stiff that its members change to implicit steps on the way.
+  for (const char* rate : {"\"qP * X - D * P\"", "\"1e4 * (0.01 * X - P)\""}) {
+    const hf::Model model = hf::Model::from_json(edited("\"qP * X - D * P\"", rate));
+    const auto go_on = [](hf::Simulator& simulator) {
+      Numbers states(8);
+      simulator.fire(1, 0.05);
+      simulator.advance_to(7);
+      for (const int member : {0, 1})
+        simulator.member_states(member, std::span(states).subspan(4 * member, 4));
+      return states;
+    };
+    hf::Simulator original(model, 0, Numbers{1, 5, 1e-9, 1}, model.typical_inputs());
+    hf::Simulator other(model, 9, model.typical_states(), model.typical_inputs());
+    original.set_inputs(Numbers{30, 0, 0.01}, Numbers{0.5, 0, 0.001});
+    original.advance_to(2.5);
+    hf::Simulator copy = original;
+    hf::Simulator::Snapshot snapshot;
+    original.save(snapshot);
+
+    const Numbers expected = go_on(original);
+    BOOST_TEST(go_on(copy) == expected);
+    for (hf::Simulator* simulator : {&original, &other}) {
+      simulator->restore(snapshot);
+      BOOST_TEST(simulator->time() == 2.5);
+      BOOST_TEST(go_on(*simulator) == expected);
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_snapshot_keeps_dropped_members_and_belongs_to_its_model) {
+  const hf::Model& model = stored::model();
+  hf::Simulator simulator(model, 0, model.typical_states(), model.typical_inputs());
+  simulator.set_member_states(1, Numbers{1, 5, 1e6, 1});
+  simulator.advance_to(1);
+  hf::Simulator::Snapshot snapshot;
+  simulator.save(snapshot);
+  simulator.set_member_states(1, model.typical_states());
+  BOOST_TEST(!simulator.diverged(1));
+  simulator.restore(snapshot);
+  BOOST_TEST((!simulator.diverged(0) && simulator.diverged(1)));
+
+  std::vector<hf::Member> members = model.members();
+  members[0].parameters[0] *= 1.01;
+  hf::Simulator other(model.with_members(members, stored::runs(), example::plugins()), 0,
+                      model.typical_states(), model.typical_inputs());
+  BOOST_CHECK_EXCEPTION(other.restore(snapshot), hf::Error, says("of this model"));
+  BOOST_CHECK_THROW(simulator.restore({}), hf::Error);
+}
+
+BOOST_AUTO_TEST_CASE(a_simulator_knows_its_variables_by_name) {
+  using Kind = hf::Simulator::Kind;
+  auto simulator = hf::Simulator::by_name(stored::model(), 0, {{"X", 0.74}, {"S", 5}, {"P", 0}},
+                                          {{"T", 33}, {"fed", 0}, {"der(fed)", 0.02}});
+  BOOST_TEST(simulator.value("OD") == near(2, 1e-14));
+  simulator.fire(simulator.index(Kind::event, "bolus"), 1);
+  BOOST_TEST(simulator.value("V") == 2);
+  BOOST_TEST(simulator.value("D") == near(0.01, 1e-14));
+  BOOST_TEST(simulator.value("T") == 33);
+  Numbers rates(2);
+  simulator.rates(rates);
+  BOOST_TEST(simulator.value("qP") == rates[simulator.index(Kind::rate, "qP")]);
+  BOOST_CHECK_EXCEPTION(simulator.value("od"), hf::DataError, says("Did you mean 'OD'"));
+  BOOST_CHECK_EXCEPTION(simulator.index(Kind::input, "feed"), hf::DataError, says("Did you mean 'fed'"));
+}
+
 BOOST_AUTO_TEST_CASE(evaluating_and_simulating_allocate_nothing) {
   for (const char* integrator : {"\"automatic\"", "\"implicit\""}) {
     const long at_first = allocations();
@@ -75,6 +141,8 @@ BOOST_AUTO_TEST_CASE(evaluating_and_simulating_allocate_nothing) {
     Numbers states = start, results(4), jacobian(16), rates(2), slopes(3, 1e-3);
     hf::Evaluator evaluator(model);
     hf::Simulator simulator(model, 0, start, inputs);
+    hf::Simulator::Snapshot snapshot;
+    simulator.save(snapshot);
     const long before = allocations();
     BOOST_TEST_REQUIRE(before > at_first);  // the counter works
 
@@ -93,6 +161,11 @@ BOOST_AUTO_TEST_CASE(evaluating_and_simulating_allocate_nothing) {
     simulator.rates(rates);
     simulator.in_domain();
     simulator.member_states(1, results);
+    simulator.update_inputs(inputs);
+    simulator.value("mu");
+    simulator.save(snapshot);
+    simulator.set_member_states(1, start);
+    simulator.restore(snapshot);
     simulator.reset(0, start);
     const long made = allocations() - before;
     BOOST_TEST(made == 0);

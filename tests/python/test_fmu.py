@@ -231,6 +231,22 @@ def test_a_smooth_curve_through_positive_values_is_exported(registered, tmp_path
     assert validate_fmu(str(export(model, tmp_path))) == []
 
 
+def test_a_saved_state_goes_on_as_it_did_the_first_time(file):
+    host = Host(file)
+    host.step_to(2)
+    host.set(bolus=0.1)
+    state = host.fmu.getFMUstate()
+    host.step_to(6)
+    first = [host.get(name) for name in RESULTS]
+    host.set(T=20, bolus=0)
+    host.step_to(7)
+    host.fmu.setFMUstate(state)
+    host.time = 2
+    host.step_to(6)
+    assert [host.get(name) for name in RESULTS] == first
+    host.fmu.freeFMUstate(state)
+
+
 def test_reset_starts_afresh(file):
     host = Host(file)
     host.step_to(4)
@@ -254,7 +270,7 @@ def test_reset_starts_afresh(file):
         (lambda host: (host.set(sample=0.01), host.step_to(1), host.step_to(2)), "Drive 'total(sample)'"),
         (lambda host: (host.set(bolus=0.1, **{"total(bolus)": 0.1}), host.step_to(1)), "only one of them"),
         (lambda host: (host.step_to(1), host.set(fed=0.5)), "'der(fed)', which the equations use"),
-        (lambda host: host.fmu.getFMUstate(), "no saved states"),
+        (lambda host: host.fmu.serializeFMUstate(host.fmu.getFMUstate()), "no serialised states"),
         (lambda host: (host.set(sample=1), host.step_to(1)), "volume 'V' has reached 0"),
     ],
 )

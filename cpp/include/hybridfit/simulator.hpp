@@ -4,8 +4,12 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <memory>
 #include <span>
+#include <string>
+#include <string_view>
+#include <vector>
 
 #include "hybridfit/model.hpp"
 
@@ -40,7 +44,20 @@ class Evaluator {
 /// Integrates every member separately, as Model::predict does, and reports their mean.
 class Simulator {
  public:
+  enum class Kind { state, input, output, term, rate, event };
+  using Named = std::map<std::string, double>;
+  /// All that a simulator has come to, for one of the same model and the same version of this library.
+  struct Snapshot {
+    std::vector<double> numbers;
+  };
+
   Simulator(const Model& model, double time, Values states, Values inputs);
+  /// States that [initial] gives and inputs with `missing` may be left out. `states` also takes the samples
+  /// that [initial] reads. Throws DataError for any other name that is missing or unknown.
+  static Simulator by_name(const Model& model, double time, const Named& states, const Named& inputs);
+  /// A copy goes on exactly as the original would.
+  Simulator(const Simulator&);
+  Simulator& operator=(const Simulator&);
   Simulator(Simulator&&) noexcept;
   Simulator& operator=(Simulator&&) noexcept;
   ~Simulator();
@@ -51,21 +68,41 @@ class Simulator {
   void set_inputs(Values inputs);
   /// As above, but each input changes by its slope for each unit of time.
   void set_inputs(Values inputs, Values slopes);
+  /// As above, but NaN stands for what is not given: an input with neither value nor slope goes on as it was.
+  void update_inputs(Values inputs, Values slopes = {});
   /// A member that diverges is left out from then on. Throws TrainingError when none is left.
   void advance_to(double time);
   void fire(std::size_t event, double amount);
+  /// For a bolus whose volume is an input that has already jumped: `volume` is that before this time's
+  /// boluses.
+  void fire_into(std::size_t event, double amount, double volume);
 
   double time() const;
   void states(Results states);
+  void inputs(Results inputs) const;
   void outputs(Results outputs);
+  void terms(Results terms);
   void rates(Results rates);
   bool in_domain();
 
+  const std::vector<std::string>& names(Kind kind) const;
+  /// The place of a name in the arrays of its kind. Both throw DataError, and suggest the nearest name.
+  std::size_t index(Kind kind, std::string_view name) const;
+  /// Of the state, input, output, term or rate of this name.
+  double value(std::string_view name);
+
   bool diverged(std::size_t member) const;
   void member_states(std::size_t member, Results states) const;
+  /// Starts one member again from these states, even if it had diverged.
+  void set_member_states(std::size_t member, Values states);
+
+  /// Only the first use of a snapshot allocates.
+  void save(Snapshot& snapshot) const;
+  void restore(const Snapshot& snapshot);
 
  private:
   struct Workspace;
+  explicit Simulator(const Model& model);
   std::unique_ptr<Workspace> workspace_;
 };
 

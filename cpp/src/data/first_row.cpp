@@ -30,19 +30,14 @@ int unknown_state(const Equations& equations, const Rows& rows, int time) {
   return -1;
 }
 
-/// Whether a value from [initial] is right at any time: it is worked out from its row, or it never changes.
-bool holds_at_any_time(const Equations& equations, const Rows& rows, const InitialValue& given) {
+/// Whether a value from [initial] is worked out from an input that changes in this run.
+bool follows_a_log(const Equations& equations, const Rows& rows, const InitialValue& given) {
   const Layout& layout = equations.layout;
-  for (const int variable : equations.graph.variables({given.value})) {
-    if (variable >= layout.parameters) continue;
-    if (variable < layout.inputs || variable >= layout.slopes) return true;
+  return std::ranges::any_of(equations.graph.variables({given.value}), [&](int variable) {
+    if (variable < layout.inputs || variable >= layout.slopes) return false;
     const Series log = rows.means(rows.column(equations.process.inputs[variable - layout.inputs].name), 0);
-    if (!log.values.empty() && std::ranges::min(log.values) < std::ranges::max(log.values)) return true;
-  }
-  return equations.graph.equals(equations.expressions.balances[given.state], 0) &&
-         std::ranges::all_of(equations.expressions.events, [&](const Exprs& event) {
-           return equations.graph[event[given.state]].variable == given.state;
-         });
+    return !log.values.empty() && std::ranges::min(log.values) < std::ranges::max(log.values);
+  });
 }
 
 void check_initial_time(const Equations& equations, const Rows& rows, int first) {
@@ -52,7 +47,8 @@ void check_initial_time(const Equations& equations, const Rows& rows, int first)
   if (process.initial_on_first_row || std::abs(time - meant) <= 1e-8 * span) return;
   for (const InitialValue& given : equations.initial) {
     const State& state = process.states[given.state];
-    if (state.fit || has_sample(rows, state.name, first) || holds_at_any_time(equations, rows, given))
+    if (state.fit || has_sample(rows, state.name, first) || holds_at_any_time(equations, given) ||
+        follows_a_log(equations, rows, given))
       continue;
     throw DataError(rows.about(text("it begins at time ", time, " with no sample of '", state.name,
                                     "', and [initial] gives '", state.name, "' at time ", meant, ". Give '",
@@ -69,6 +65,18 @@ std::string remedy_for(const std::string& state) {
 }
 
 }  // namespace
+
+bool holds_at_any_time(const Equations& equations, const InitialValue& given) {
+  const Layout& layout = equations.layout;
+  const Graph& graph = equations.graph;
+  if (graph.uses({given.value}, 0, layout.inputs) ||
+      graph.uses({given.value}, layout.slopes, layout.parameters))
+    return true;
+  return graph.equals(equations.expressions.balances[given.state], 0) &&
+         std::ranges::all_of(equations.expressions.events, [&](const Exprs& event) {
+           return graph[event[given.state]].variable == given.state;
+         });
+}
 
 int first_known_time(const Equations& equations, const Rows& rows, std::vector<std::string>& warnings) {
   const Process& process = equations.process;

@@ -9,6 +9,9 @@
 
 namespace hybridfit {
 
+/// Whether a value from [initial] is right at any time: it is worked out from its row, or it never changes.
+bool holds_at_any_time(const Equations& equations, const InitialValue& given);
+
 /// The index of the first time at which every state is known, from a sample or from [initial]. Throws
 /// DataError if beginning there would lose data, or would apply [initial] at a time for which it may not be
 /// meant.

@@ -25,4 +25,21 @@ inline void check_finite(Values values, const char* what) {
     throw Error(text("The ", what, " must be finite."));
 }
 
+[[noreturn]] inline void refuse_number(std::string_view name) {
+  throw DataError(text("'", name, "' must be a finite number."));
+}
+
+[[noreturn]] inline void refuse_name(std::string_view name, const std::vector<std::string>& known,
+                                     const char* what) {
+  const std::string nearest = suggestion(std::string(name), known);
+  throw DataError(text("The model has no ", what, " '", name, "'.",
+                       nearest.empty() && !known.empty() ? text(" It has ", listed(known), ".") : nearest));
+}
+
+inline std::size_t place_of(std::string_view name, const std::vector<std::string>& known, const char* what) {
+  const auto found = std::ranges::find(known, name);
+  if (found == known.end()) refuse_name(name, known, what);
+  return found - known.begin();
+}
+
 }  // namespace hybridfit

@@ -69,6 +69,34 @@ void Solver::redirect(const RunView& run) {
   for (int l = 0; l < kLanes; ++l) enter(l, run);
 }
 
+void Solver::reread(std::span<const double> inputs) {
+  for (int l = 0; l < kLanes; ++l) stepper_.feed.attach(l, *lanes_[l].run.schedule);
+  for (int i = 0; i < length(added_volumes_); ++i)
+    if (!std::isnan(inputs[i])) added_volumes_[i].setZero();
+}
+
+template <class Self, class Visit>
+void Solver::for_each_saved(Self& solver, int l, const Visit& visit) {
+  for (auto* values : {&solver.stepper_.states, &solver.stepper_.floors, &solver.added_volumes_})
+    for (auto& value : *values) visit(value[l]);
+  for (auto* value : {&solver.fired_at_, &solver.wanted_, &solver.implicit_}) visit((*value)[l]);
+  visit(solver.lanes_[l].votes);
+  visit(solver.lanes_[l].failed);
+}
+
+void Solver::save(int l, std::vector<double>& memory) const {
+  for_each_saved(*this, l, [&](double value) { memory.push_back(value); });
+  memory.push_back(lanes_[l].emptied ? lanes_[l].emptied->state : -1);
+}
+
+const double* Solver::restore(int l, const double* memory) {
+  for_each_saved(*this, l, [&]<class Value>(Value& value) { value = static_cast<Value>(*memory++); });
+  const double emptied = *memory++;
+  lanes_[l].emptied.reset();
+  if (emptied >= 0 && emptied < length(stepper_.states)) lanes_[l].emptied = {static_cast<int>(emptied), -1};
+  return memory;
+}
+
 void Solver::set_initial_states(const Numbers& numbers) {
   const Equations& equations = dynamics_.equations;
   LaneBuffer &states = stepper_.states, &open = stepper_.next;
@@ -134,20 +162,21 @@ void Solver::jump(const Function& function, const Lanes& lanes) {
   if (any(jumping)) trace_->entries.push_back({.jump = &function, .lanes = jumping, .record = record});
 }
 
-void Solver::fire(int event, const Lanes& amounts, const Lanes& lanes) {
+void Solver::fire(int event, const Lanes& amounts, const Lanes& lanes, std::optional<double> volume) {
   const Layout& layout = dynamics_.equations.layout;
+  const Process& process = dynamics_.equations.process;
   stepper_.frame[layout.amounts + event] = amounts;
   // Boluses of one time follow each other, though a logged volume only shows their sum.
   for (Lanes& added : added_volumes_) added = (clock_.now == fired_at_).select(added, Lanes::Zero());
   fired_at_ = clock_.now;
-  for (int input = 0; input < layout.slopes - layout.inputs; ++input)
+  if (const int input = index_of(process.inputs, process.events[event].volume); input >= 0) {
     for (int l = 0; l < kLanes; ++l)
       stepper_.frame[layout.before + input][l] =
-          lanes_[l].run.schedule->curves[input].just_before(clock_.now[l]) + added_volumes_[input][l];
-  jump(dynamics_.events[event], lanes);
-  const Process& process = dynamics_.equations.process;
-  if (const int input = index_of(process.inputs, process.events[event].volume); input >= 0)
+          volume.value_or(lanes_[l].run.schedule->curves[input].just_before(clock_.now[l])) +
+          added_volumes_[input][l];
     added_volumes_[input] += amounts * lanes;
+  }
+  jump(dynamics_.events[event], lanes);
 }
 
 void Solver::watch_volume(int state, const Lanes& after, bool by_event) {

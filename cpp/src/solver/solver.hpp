@@ -52,8 +52,17 @@ class Solver {
   /// Fires the events of the present stop and goes on to the next reported one. False if no lane got
   /// anywhere.
   bool advance();
-  /// Fires one event in the lanes of the mask.
-  void fire(int event, const Lanes& amounts, const Lanes& lanes);
+  /// Fires one event in the lanes of the mask. A bolus into an input is added to `volume`, or else to that
+  /// input just before this time, and to the earlier boluses of this time.
+  void fire(int event, const Lanes& amounts, const Lanes& lanes, std::optional<double> volume = {});
+  /// To be called when the schedules' curves have changed. An input whose new value is not NaN holds the
+  /// boluses fired so far.
+  void reread(std::span<const double> inputs);
+
+  /// Appends all that decides how a lane goes on from a stop, but for its run and its numbers.
+  void save(int lane, std::vector<double>& memory) const;
+  /// Takes that up again after `redirect`, and returns the end of what it has read.
+  const double* restore(int lane, const double* memory);
 
   /// Evaluates a function at the present states, with the inputs as they are logged at this time.
   const Lanes* evaluate(const Function& function);
@@ -79,6 +88,9 @@ class Solver {
     std::optional<Emptied> emptied{};
   };
 
+  /// Visits the numbers of a lane that `save` keeps.
+  template <class Self, class Visit>
+  static void for_each_saved(Self& solver, int lane, const Visit& visit);
   /// A state that must not be negative may lie below 0 by this much.
   double negligible(int state) const;
   Lanes* load_point();

@@ -101,6 +101,7 @@ def _describe(variables: list[_Variable], name: str, identifier: str, guid: str)
         modelIdentifier=identifier,
         canHandleVariableCommunicationStepSize="true",
         canInterpolateInputs="true",
+        canGetAndSetFMUstate="true",
         canNotUseMemoryManagementFunctions="true",
     )
     categories = SubElement(root, "LogCategories")
