@@ -17,6 +17,7 @@ py::object to_python(const Prediction& prediction);
 Progress to_progress(const py::object& progress);
 
 void bind_inspection(py::module_& module);
+void bind_simulator(py::module_& module);
 
 /// Core errors become the package's exceptions of the same name.
 void register_errors();

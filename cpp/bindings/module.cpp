@@ -239,5 +239,6 @@ PYBIND11_MODULE(HYBRIDFIT_MODULE, module) {
   bind_model(module);
   bind_trainer(module);
   bind_inspection(module);
+  bind_simulator(module);
   module.attr("variant") = HYBRIDFIT_VARIANT;
 }

@@ -14,6 +14,7 @@ from hybridfit._errors import (
 )
 from hybridfit._files import WriteError
 from hybridfit._model._model import Estimate, Model, load
+from hybridfit._model._simulator import Simulator
 from hybridfit._results._checkpoint import Checkpoint, Interrupted
 from hybridfit._results._loading import load_result
 from hybridfit._results._result import Result
@@ -36,6 +37,7 @@ __all__ = [
     "ModelError",
     "PluginError",
     "Result",
+    "Simulator",
     "Study",
     "StudyError",
     "TrainingError",

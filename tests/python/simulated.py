@@ -136,3 +136,10 @@ def train_fed_batch(frame=None, network=None, data=None, **training):
 
 def fed_batch_error(model):
     return nrmse(model, fed_batch(4, 1), "XSP")
+
+
+def mechanistic(columns, **tables):
+    """A model whose one parameter k is fitted to three samples of y, and k's value."""
+    frame = pd.DataFrame({"run": "A", "time": [0.0, 1, 2], "y": [2, 1.5, 1.1], **columns})
+    fitted = hf.Study(frame, parameters={"k": {"start": 0.3}}, **tables).train(starts=1).model
+    return fitted, fitted.parameters["k"].value

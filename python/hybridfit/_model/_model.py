@@ -4,12 +4,15 @@ import os
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from hybridfit._data import Data
 from hybridfit._errors import ModelError, StudyError
 from hybridfit._files import StrPath, as_path, reading, write_text
 from hybridfit._model._ensemble import Ensemble
+from hybridfit._model._evaluation import evaluate
 from hybridfit._model._prediction import prediction_table
+from hybridfit._model._simulator import Named, Simulator, start
 from hybridfit._notices import progress_bar, warn
 from hybridfit._plain import plain
 from hybridfit._structs import names
@@ -50,6 +53,19 @@ class Model:
             prediction = self.ensemble.predict(dataset.runs, threads, show)
         warn(prediction.warnings)
         return prediction_table(prediction, dataset, self.ensemble.reading.data.time_unit, data)
+
+    def simulator(
+        self, time: float = 0, states: Named | None = None, inputs: Named | None = None
+    ) -> Simulator:
+        """A run to step through. States under `[initial]` and inputs with `missing` may be left out."""
+        return start(self, time, {} if states is None else states, {} if inputs is None else inputs)
+
+    def evaluate(self, /, *columns: str, **values: ArrayLike) -> pd.DataFrame:
+        """The rates at these values of states, inputs and `t`, which broadcast: a row for each point.
+
+        `columns` names other terms or outputs to give instead. A model without a network gives its terms.
+        """
+        return evaluate(self.ensemble.core, columns, values)
 
     def save(self, file: StrPath) -> None:
         write_text(file, self.to_json())

@@ -1,0 +1,128 @@
+"""A model that is stepped through time, as a controller or an optimiser needs it."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from hybridfit import _core
+from hybridfit._errors import DataError, suggestion
+from hybridfit._notices import warn
+
+if TYPE_CHECKING:
+    from hybridfit._model._model import Model
+
+Named = Mapping[str, float]
+
+
+class Values(dict[str, float]):
+    """What a simulator held when it was asked. Writing here would not reach it, so that is refused."""
+
+    __slots__ = ()
+
+    def __missing__(self, name: str) -> NoReturn:
+        raise KeyError(f"There is no '{name}' among {', '.join(self)}.{suggestion(str(name), self)}")
+
+    def __setitem__(self, name: str, value: float) -> NoReturn:
+        raise TypeError(f"Change '{name}' with the simulator's set_states or set_inputs.")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (dict(self),)
+
+
+class Simulator:
+    """Integrates each member of a model and reports their mean. Get one from `Model.simulator`.
+
+    A copy, or one that was pickled, goes on exactly as the original would.
+    """
+
+    __slots__ = ("_core", "_diverged", "model")
+
+    def __init__(self, model: "Model", core: "_core.Simulator") -> None:
+        self.model = model
+        self._core = core
+        self._diverged = core.diverged()
+
+    def set_inputs(self, inputs: Named, slopes: Named | None = None) -> None:
+        """Hold these inputs from now on, or let them change at their slopes. Others go on as they were."""
+        self._core.set_inputs(dict(inputs), None if slopes is None else dict(slopes))
+
+    def set_states(self, states: Named, member: int | None = None) -> None:
+        """Change these states in one member, or in all that have not diverged. Others stay as they are."""
+        self._core.set_states(dict(states), None if member is None else self._checked(member))
+        self._diverged = self._core.diverged()
+
+    def advance_to(self, time: float) -> None:
+        if (diverged := self._core.advance_to(time)) != self._diverged:
+            self._warn_of(diverged)
+
+    def fire(self, event: str, amount: float) -> None:
+        """Apply an event, as a row with this amount in its column would."""
+        if (diverged := self._core.fire(event, amount)) != self._diverged:
+            self._warn_of(diverged)
+
+    @property
+    def time(self) -> float:
+        return self._core.time()
+
+    @property
+    def states(self) -> Named:
+        return self._core.states(Values())
+
+    @property
+    def inputs(self) -> Named:
+        return self._core.inputs(Values())
+
+    @property
+    def outputs(self) -> Named:
+        return self._core.outputs(Values())
+
+    @property
+    def terms(self) -> Named:
+        return self._core.terms(Values())
+
+    @property
+    def rates(self) -> Named:
+        """The network's outputs."""
+        return self._core.rates(Values())
+
+    @property
+    def in_domain(self) -> bool:
+        """False where the network extrapolates."""
+        return self._core.in_domain()
+
+    @property
+    def diverged(self) -> list[int]:
+        """The members that are left out, counted from 0."""
+        return self._core.diverged()
+
+    def member_states(self, member: int) -> dict[str, float]:
+        return self._core.member_states(self._checked(member))
+
+    def __repr__(self) -> str:
+        return f"<Simulator of {', '.join(self.model.states)} at time {self.time:g}>"
+
+    def __copy__(self) -> "Simulator":
+        return Simulator(self.model, self._core.copy())
+
+    def __deepcopy__(self, memo: object) -> "Simulator":
+        return self.__copy__()  # a model never changes
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _restored, (self.model, self._core.snapshot())
+
+    def _checked(self, member: int) -> int:
+        if member not in range(count := self.model.members):
+            raise DataError(f"There is no member {member!r}: the model has {count}, counted from 0.")
+        return int(member)
+
+    def _warn_of(self, diverged: list[int]) -> None:
+        self._diverged = diverged
+        share = f"{len(diverged)} of the {self.model.members} members"
+        warn([f"{share} have diverged by time {self.time:g} and are left out."])
+
+
+def start(model: "Model", time: float, states: Named, inputs: Named) -> Simulator:
+    return Simulator(model, _core.Simulator(model.ensemble.core, time, dict(states), dict(inputs)))
+
+
+def _restored(model: "Model", snapshot: list[float]) -> Simulator:
+    return Simulator(model, _core.Simulator(model.ensemble.core, snapshot))
