@@ -59,12 +59,18 @@ BOOST_AUTO_TEST_CASE(a_simulator_refuses_what_it_cannot_do) {
 }
 
 BOOST_AUTO_TEST_CASE(a_simulator_says_when_every_member_has_diverged) {
-  hf::Simulator simulator(stored::model(), 0, Numbers{1, 5, 0, 1}, stored::model().typical_inputs());
-  simulator.fire(0, 1);  // the sample takes the whole volume, by which the balances divide
+  const hf::Model model = hf::Model::from_json(edited("\"qP * X - D * P\"", "\"1 + P^2\""));  // P = tan(t)
+  hf::Simulator simulator(model, 0, Numbers{1, 5, 0, 1}, model.typical_inputs());
   BOOST_CHECK_THROW(simulator.advance_to(2), hf::TrainingError);
   BOOST_TEST(simulator.diverged(0));
   simulator.reset(0, Numbers{1, 5, 0, 1});
   BOOST_TEST(!simulator.diverged(0));
+}
+
+BOOST_AUTO_TEST_CASE(a_simulator_names_a_volume_that_is_emptied) {
+  hf::Simulator simulator(stored::model(), 0, Numbers{1, 5, 0, 1}, stored::model().typical_inputs());
+  BOOST_CHECK_EXCEPTION(simulator.fire(0, 1), hf::DataError, says("'V' has reached 0"));
+  BOOST_CHECK_EXCEPTION(hf::Simulator(simulator).advance_to(1), hf::DataError, says("'V' has reached 0"));
 }
 
 BOOST_AUTO_TEST_CASE(a_copied_or_restored_simulator_goes_on_exactly_as_the_original) {
