@@ -14,6 +14,21 @@ from hybridfit import _core
 NAN = np.nan
 QUICK = {"boots": 2, "starts": 1}
 
+# What studies as small as the tests' are told as a matter of course.
+ADVICE = (
+    "too few runs to calibrate the bands",
+    "Validation runs were also trained on",
+    "leaves the domain of the training runs",
+)
+# What only some tests may be told, by `may_warn`.
+POOR_FIT = "no better than the mean of the samples"
+UNDETERMINED = "does not determine the parameters"
+STUCK = "boots got stuck"
+NEGATIVE = "is negative at time"
+IDLE = "has no samples after|No equation uses the network output"
+COARSE = "is too coarse"
+SWINGS = "far outside the logged values"
+
 
 def run_of(name="A", /, **columns):
     return pd.DataFrame({"run": name, **columns})
@@ -35,25 +50,34 @@ def told(function, *args, **keywords):
     return value, "\n".join(str(each.message) for each in caught)
 
 
-def simulate(frame, **tables):
-    return told(study_of(frame, **tables).simulate)[0]
+def tolerating(named, function, *args):
+    """What a call returns. A warning fails the test, unless it is ADVICE or matches the pattern `named`."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        for pattern in filter(None, (*ADVICE, named)):
+            warnings.filterwarnings("ignore", f".*(?:{pattern})", hf.HybridFitWarning)
+        return function(*args)
 
 
-def train(frame, **tables):
-    return told(study_of(frame, **tables).train)[0]
+def simulate(frame, may_warn=None, **tables):
+    return tolerating(may_warn, study_of(frame, **tables).simulate)
 
 
-def check(frame, **tables):
-    return told(study_of(frame, **tables).check)[0]
+def train(frame, may_warn=None, **tables):
+    return tolerating(may_warn, study_of(frame, **tables).train)
 
 
-def predict(model, frame):
-    return told(model.predict, frame)[0]
+def check(frame, may_warn=None, **tables):
+    return tolerating(may_warn, study_of(frame, **tables).check)
+
+
+def predict(model, frame, may_warn=None):
+    return tolerating(may_warn, model.predict, frame)
 
 
 def trainer_of(frame, **tables):
     study = study_of(frame, **tables)
-    return told(study._problem, study._tables, None)[0].trainer
+    return tolerating(IDLE, study._problem, study._tables, None).trainer
 
 
 def inspection_of(frame, seed=0, blocks=(), groups=1, **tables):
@@ -129,9 +153,11 @@ def fed_batch_samples(**kinetics):
     return noisy(fed_batch(8, 0, **kinetics), "XSP", 0.03)
 
 
-def train_fed_batch(frame=None, network=None, data=None, **training):
+def train_fed_batch(frame=None, network=None, data=None, may_warn=None, **training):
     tables = FED_BATCH | {"network": FED_BATCH["network"] | (network or {})}
-    return train(fed_batch_samples() if frame is None else frame, data=data, training=training, **tables)
+    return train(
+        fed_batch_samples() if frame is None else frame, may_warn, data=data, training=training, **tables
+    )
 
 
 def fed_batch_error(model):

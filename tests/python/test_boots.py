@@ -9,6 +9,7 @@ import pytest
 from simulated import (
     FED_BATCH,
     NAN,
+    NEGATIVE,
     check,
     fed_batch_samples,
     joined,
@@ -145,7 +146,9 @@ def test_test_runs_never_influence_the_model():
     frame = fed_batch_samples()
     wild = frame[frame["run"] == "R0"].assign(run="Q", T=80.0, X=lambda run: 100 * run["X"], P=-5.0)
     without = train_fed_batch(frame, boots=2, iterations=8)
-    result = train_fed_batch(joined([wild, frame]), data={"test_runs": ["Q"]}, boots=2, iterations=8)
+    result = train_fed_batch(
+        joined([wild, frame]), data={"test_runs": ["Q"]}, boots=2, iterations=8, may_warn=NEGATIVE
+    )
     pd.testing.assert_frame_equal(result.models, without.models, check_exact=True)
     pd.testing.assert_frame_equal(
         predict(result.model, frame), predict(without.model, frame), check_exact=True

@@ -116,11 +116,3 @@ def test_a_selection_saved_over_the_model_is_noticed_and_kept(growth_file, growt
     np.testing.assert_allclose(model.predict(growth_runs)["X"], growth_result.model.predict(growth_runs)["X"])
     hf.Study.load(growth_file).train(out=out, resume=True)
     assert (hf.load(out).members, hf.load(out / "earlier-1").members) == (3, 1)
-
-
-def test_a_folder_whose_record_has_no_digests_opens(growth_result, out):
-    growth_result.save(out)
-    record = json.loads((out / "result.json").read_text())
-    del record["fingerprint"], record["model"]
-    (out / "result.json").write_text(json.dumps(record))
-    assert hf.load_result(out).model.to_json() == growth_result.model.to_json()

@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pytest
 from simulated import (
+    COARSE,
     QUICK,
     first_only,
     inspection_of,
@@ -208,8 +209,9 @@ def test_a_coarse_dt_does_not_bias_a_fit():
         parameters={"k": 0.5},
         states={"y": "-k * y"},
         training={"dt": 2},
+        may_warn=COARSE,
     )
-    assert any("too coarse" in warning for warning in result.warnings)
+    assert any(COARSE in warning for warning in result.warnings)
     assert result.model.parameters["k"].value == pytest.approx(1, rel=1e-3)
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from simulated import (
     FED_BATCH,
+    POOR_FIT,
     QUICK,
     fed_batch,
     fed_batch_error,
@@ -160,8 +161,8 @@ def test_a_fit_no_better_than_the_mean_says_so():
     frame = decays(range(4), lambda T: -0.2, np.arange(6.0))
     tables = {"network": {"inputs": ["T"], "outputs": ["r"]}, "training": QUICK}
     for rate, hopeless in (("-exp(r) * y", True), ("exp(r) * y", False)):
-        warnings = train(frame, states={"y": rate}, **tables).warnings
-        assert any("no better than the mean" in each for each in warnings) == hopeless
+        warnings = train(frame, may_warn=POOR_FIT, states={"y": rate}, **tables).warnings
+        assert any(POOR_FIT in each for each in warnings) == hopeless
 
 
 def test_one_run_alone_varies_an_input():

@@ -4,7 +4,19 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.optimize import curve_fit
-from simulated import NAN, first_only, inspection_of, joined, noisy, predict, run_of, solved, train
+from simulated import (
+    NAN,
+    POOR_FIT,
+    UNDETERMINED,
+    first_only,
+    inspection_of,
+    joined,
+    noisy,
+    predict,
+    run_of,
+    solved,
+    train,
+)
 
 import hybridfit as hf
 
@@ -71,7 +83,7 @@ def test_a_lag_time():
     ],
 )
 def test_bounds(decay_runs, parameter, expected):
-    found = fitted(decay_runs, parameters={"k": parameter}, states=DECAY["states"])
+    found = fitted(decay_runs, parameters={"k": parameter}, states=DECAY["states"], may_warn=POOR_FIT)
     assert found["k"] == pytest.approx(expected, rel=1e-5, abs=1e-12)
 
 
@@ -108,7 +120,7 @@ def test_a_sigma_must_be_positive(sigma):
 
 
 def test_parameters_that_only_count_together_are_reported(decay_runs):
-    result = train(decay_runs, parameters={"a": 1, "b": 1}, states={"y": "-a * b * y"})
+    result = train(decay_runs, parameters={"a": 1, "b": 1}, states={"y": "-a * b * y"}, may_warn=UNDETERMINED)
     assert np.prod(list(result.summary["parameters"].values())) == pytest.approx(0.3, rel=1e-4)
     assert any("does not determine" in warning for warning in result.warnings)
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from simulated import QUICK, first_only, joined, predict, run_of, simulate, train
+from simulated import COARSE, NEGATIVE, QUICK, first_only, joined, predict, run_of, simulate, train
 
 EARLY, LATE = np.linspace(0, 4, 9), np.linspace(0, 40, 41)
 NETWORK = {"inputs": ["X"], "outputs": ["q"], "hidden_layers": 0}
@@ -71,7 +71,9 @@ def test_an_equation_with_no_network_term_stays_as_written(training):
 def test_a_known_equation_beside_a_network_stays_as_written():
     frame = joined(run_of(f"R{x}", time=EARLY, X=x * np.exp(0.1 * EARLY), S=5 - EARLY) for x in (1, 2))
     model = train(frame, network=NETWORK, states={"X": "q * X", "S": "-1"}, training=QUICK).model
-    np.testing.assert_allclose(predict(model, run_of(time=LATE, X=1.0, S=5.0))["S"], 5 - LATE, atol=1e-9)
+    np.testing.assert_allclose(
+        predict(model, run_of(time=LATE, X=1.0, S=5.0), may_warn=NEGATIVE)["S"], 5 - LATE, atol=1e-9
+    )
 
 
 @pytest.mark.parametrize("training", [{}, {"dt": 0.3}, {"integrator": "implicit"}])
@@ -83,7 +85,7 @@ def test_true_holds_a_known_consumption_at_zero_and_makes_no_mass(training, upta
         "terms": {"r": "k * X"} if uptake == "r" else {},
         "training": training,
     }
-    table = simulate(run_of(time=LATE, X=2.0, S=10.0, P=0.0), states=states, **tables)
+    table = simulate(run_of(time=LATE, X=2.0, S=10.0, P=0.0), may_warn=COARSE, states=states, **tables)
     assert table["S"].min() >= 0
     np.testing.assert_allclose(table["S"][:9], 10 - LATE[:9])
     np.testing.assert_allclose(table["S"] + table["P"], 10, rtol=1e-6)
@@ -130,5 +132,4 @@ def test_an_unmeasured_state_that_starts_at_zero_may_have_either_sign():
     frame = joined(run_of(f"R{size}", time=EARLY, x=5 + size * np.cos(EARLY)) for size in (1, 2, 3))
     network = {"inputs": ["x"], "outputs": ["a"], "hidden_layers": 0}
     result = train(frame, network=network, states={"x": "v", "v": "a"}, initial={"v": 0})
-    advised = any("'v'" in each and "nonnegative" in each for each in result.warnings)
-    assert advised or np.allclose(predict(result.model, frame)["x"], frame["x"], atol=0.05)
+    np.testing.assert_allclose(predict(result.model, frame)["x"], frame["x"], atol=0.05)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pytest
-from simulated import joined, nrmse, run_of, solved, train
+from simulated import STUCK, joined, nrmse, run_of, solved, train
 
 NOISE = 0.02
 
@@ -140,6 +140,9 @@ def test_new_runs_are_predicted(name):
         measured = exact + (samples["time"] > 0) * NOISE * exact.std() * rng.normal(size=len(exact))
         samples[state] = measured.clip(lower=0) if exact.min() > -1e-6 else measured
     model = train(
-        samples, network={"inputs": process.inputs, "outputs": process.rates}, states=process.states
+        samples,
+        network={"inputs": process.inputs, "outputs": process.rates},
+        states=process.states,
+        may_warn=STUCK,
     ).model
     assert nrmse(model, joined(runs_of(process, 5, rng)), list(process.states)) < process.error

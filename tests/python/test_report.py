@@ -139,6 +139,19 @@ def test_a_model_plots_new_data(growth_result, growth_runs):
         model.plot.parity(planned)
 
 
+def test_new_data_is_compared_without_the_column_of_a_sigma(decay_runs):
+    model = train(decay_runs.assign(sd=0.1), **DECAY, outputs={"y": {"sigma": "sd"}}).model
+    residuals = trace(model.plot.residuals(decay_runs.assign(y=decay_runs["y"] + decay_runs["time"])), "new")
+    assert residuals.y == pytest.approx(residuals.x, abs=1e-3)
+
+
+def test_a_run_is_also_drawn_by_the_members_that_did_not_train_on_it(growth_result, growth_runs):
+    name = growth_result.summary["boots"][0]["valid"][0]
+    curve = trace(growth_result.plot.runs(name), "members that did not train on the run")
+    alone = growth_result.select(growth_result.member_ids[0]).predict(growth_runs.query("run == @name"))
+    assert curve.y[-1] == pytest.approx(alone["X"].iloc[-1], rel=1e-5)
+
+
 def test_figures_of_the_training_hold_its_numbers(growth_result):
     plot, models = growth_result.plot, growth_result.models
     assert plot.models().data[0].y == pytest.approx(models["valid_error"])
@@ -164,6 +177,7 @@ def test_a_mechanistic_study_shows_its_parameters_and_claims_no_validation(decay
     assert "untested" in page.h1.text
     assert len(errors_in(page, "y")) == 2
     assert not page.select("#rates")
+    assert "validat" not in page.main.text.lower()
 
 
 def test_one_run_is_not_called_validated(growth_file, growth_runs, tmp_path):

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from simulated import NAN, QUICK, check, first_only, joined, predict, run_of, simulate, told, train
+from simulated import NAN, NEGATIVE, QUICK, check, first_only, joined, predict, run_of, simulate, told, train
 
 import hybridfit as hf
 
@@ -32,7 +32,7 @@ def test_a_temperature_follows_its_jacket_below_zero(network_input, balance, tab
         frame, inputs={"Tj": "Const"}, network=network, states={"T": balance}, training=QUICK, **tables
     ).model
     truth = cooled("new", -10, 8, LATE[:11])
-    np.testing.assert_allclose(predict(model, truth)["T"], truth["T"], atol=0.1)
+    np.testing.assert_allclose(predict(model, truth, may_warn=NEGATIVE)["T"], truth["T"], atol=0.1)
 
 
 @pytest.fixture(scope="module")
@@ -51,7 +51,7 @@ def test_a_state_that_is_held_on_a_guess_is_out_of_the_domain(falling):
 
 
 def test_a_first_sample_far_below_zero_refutes_the_guess(falling):
-    table = predict(falling, run_of(time=EARLY, X=1.0, y=-2.0))
+    table = predict(falling, run_of(time=EARLY, X=1.0, y=-2.0), may_warn=NEGATIVE)
     np.testing.assert_allclose(table["y"], -2 - EARLY, atol=0.05)
 
 

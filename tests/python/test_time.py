@@ -4,7 +4,21 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import integrate, interpolate
-from simulated import NAN, QUICK, check, first_only, joined, predict, run_of, simulate, study_of, told, train
+from simulated import (
+    NAN,
+    QUICK,
+    SWINGS,
+    UNDETERMINED,
+    check,
+    first_only,
+    joined,
+    predict,
+    run_of,
+    simulate,
+    study_of,
+    told,
+    train,
+)
 
 import hybridfit as hf
 
@@ -66,7 +80,7 @@ def test_times_equal_up_to_rounding_are_one_time():
 def test_replicates_are_separate_residuals(learning):
     frame = run_of(time=[0, 0, 4, 4], y=[2.9, 3.1, 1.0, 1.2])
     tables = {"parameters": {"k": 0.1}, "states": {"y": "-k"}, "outputs": {"y": {"sigma": 0.1}}}
-    result = train(frame, training={"learning": learning}, **tables)
+    result = train(frame, may_warn=UNDETERMINED, training={"learning": learning}, **tables)
     assert result.overview["samples"] == 2
     np.testing.assert_allclose(predict(result.model, frame)["y"], [3, 1.1], rtol=1e-6)
     if learning == "sensitivity":
@@ -137,7 +151,9 @@ def seen(times, logged, interpolation, **keys):
     """The table of an input `u`, as the term `seen` and its integral `y`."""
     inputs = {"u": {"interpolation": interpolation, **keys}}
     frame = run_of("R7", time=times, u=logged)
-    return simulate(frame, inputs=inputs, terms={"seen": "u"}, states={"y": "u"}, initial={"y": 0})
+    return simulate(
+        frame, inputs=inputs, terms={"seen": "u"}, states={"y": "u"}, initial={"y": 0}, may_warn=SWINGS
+    )
 
 
 @pytest.mark.parametrize("name", CURVES)
@@ -196,6 +212,7 @@ def test_the_slope_of_an_input_integrates_to_the_input(name, dt):
         inputs={"fed": {"interpolation": name, "hold": True}},
         states={"y": "der(fed)"},
         training={"dt": dt},
+        may_warn=SWINGS,
     )
     np.testing.assert_allclose(table["y"], [*VALUES, VALUES[-1]], atol=0.01 if dt else 1e-6)
 

@@ -12,7 +12,7 @@ from hybridfit._files import StrPath, as_path, reading, write_text
 from hybridfit._model._ensemble import Ensemble
 from hybridfit._model._evaluation import evaluate
 from hybridfit._model._prediction import prediction_table
-from hybridfit._model._simulator import Named, Simulator, start
+from hybridfit._model._simulator import Named, Simulator, simulator_of
 from hybridfit._notices import progress_bar, warn
 from hybridfit._plain import plain
 from hybridfit._structs import names
@@ -58,7 +58,7 @@ class Model:
         self, time: float = 0, states: Named | None = None, inputs: Named | None = None
     ) -> Simulator:
         """A run to step through. States under `[initial]` and inputs with `missing` may be left out."""
-        return start(self, time, {} if states is None else states, {} if inputs is None else inputs)
+        return simulator_of(self, time, {} if states is None else states, {} if inputs is None else inputs)
 
     def evaluate(self, /, *columns: str, **values: ArrayLike) -> pd.DataFrame:
         """The rates at these values of states, inputs and `t`, which broadcast: a row for each point.

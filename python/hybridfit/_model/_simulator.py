@@ -120,7 +120,7 @@ class Simulator:
         warn([f"{share} have diverged by time {self.time:g} and are left out."])
 
 
-def start(model: "Model", time: float, states: Named, inputs: Named) -> Simulator:
+def simulator_of(model: "Model", time: float, states: Named, inputs: Named) -> Simulator:
     return Simulator(model, _core.Simulator(model.ensemble.core, time, dict(states), dict(inputs)))
 
 

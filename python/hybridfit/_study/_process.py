@@ -103,7 +103,7 @@ def require_initial_values(process: Process, dataset: Dataset) -> None:
         name = state.name
         if not (state.initial or state.fit or any(name in run.columns for run in dataset.runs)):
             raise DataError(
-                f"Run '{dataset.runs[0].name}' has no start for the state '{name}', as the data has "
+                f"Run '{dataset.runs[0].name}' has no initial value for the state '{name}', as the data has "
                 f"{no_column((name,), list(dataset.headers))} Name its column, as in [data] columns = "
                 f'{{ {name} = "HEADER" }}, or give it a value under [initial].'
             )
