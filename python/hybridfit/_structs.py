@@ -83,6 +83,7 @@ class State:
     nonnegative: bool | None
     initial: str | None
     fit: bool | None
+    exact: bool = False
 
 
 @dataclass(frozen=True)
@@ -143,6 +144,7 @@ class Settings:
     best_models: int | None = None
     seed: int | None = None
     threshold: float | None = None
+    noise: Literal["learned", "plain"] | None = None
     strategy: dict[str, float] | None = None
 
 
@@ -154,6 +156,16 @@ class Estimate:
     name: str
     value: float
     standard_error: float
+    low: float
+    high: float
+    status: Literal["determined", "at bound", "undetermined"]
+
+
+@dataclass(frozen=True)
+class Noise:
+    constant: float
+    relative: float
+    factor: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -176,6 +188,9 @@ class Score:
     samples: int
     rmse: Figure
     r2: Figure
+    outliers: int = 0
+    clean_rmse: Figure = math.nan
+    clean_r2: Figure = math.nan
     skill: Figure = math.nan
     end_rmse: Figure = math.nan
     end_skill: Figure = math.nan
@@ -191,6 +206,7 @@ class Comparison:
     predicted: Floats
     low: Floats
     high: Floats
+    outliers: NDArray[np.int64]
     score: Score
 
     @property
@@ -199,10 +215,29 @@ class Comparison:
 
 
 @dataclass(frozen=True)
+class Outlier:
+    run: str
+    output: str
+    time: float
+    value: float
+    expected: float
+
+
+@dataclass(frozen=True)
+class RunEstimate:
+    run: str
+    initial: list[Figure]
+    parameters: list[Figure]
+    rates: list[Figure]
+
+
+@dataclass(frozen=True)
 class Assessment:
     training: list[Comparison]
     validation: list[Comparison]
     test: list[Comparison]
+    outliers: list[Outlier]
+    runs: list[RunEstimate]
 
 
 # training.hpp
@@ -279,6 +314,7 @@ class Start:
     kept: list[KeptModel]
     curve: list[CurvePoint]
     stopped: Stopped = "unknown"
+    loss: float | None = None
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,33 @@
 
 namespace hybridfit {
 
+/// The standard deviation of an output's samples is hypot(constant, relative * value). Where the output has a
+/// sigma, it is `factor` times that, and the other two only describe it.
+struct Noise {
+  double constant = 0, relative = 0, factor = 1;
+};
+
+/// How the true initial values of a state scatter between runs.
+struct InitialSpread {
+  bool estimated = false;  ///< false where first samples are exact
+  bool logarithmic = false;
+  double typical = 0;
+  double spread = 0;  ///< a standard deviation, of the logarithm or of the value
+};
+
+/// What a member has learned about chance. It is empty after plain least squares.
+struct Variation {
+  std::vector<Noise> noise;  ///< of each output
+  double outlier_share = 0;
+  /// Standard deviations between runs: of each parameter's logarithm, and of each rate's.
+  std::vector<double> parameters, rates;
+  std::vector<InitialSpread> initial;  ///< of each state
+  /// How uncertain the parameters and then the typical initial values are, row by row. Empty with a network,
+  /// whose members show that by their disagreement.
+  std::vector<double> covariance;
+  long runs = 0;  ///< that all this was learned from
+};
+
 /// The fitted numbers of one trained model.
 struct Member {
   std::vector<std::string> scalers;  ///< an expression of `x` for each network input
@@ -23,13 +50,19 @@ struct Member {
   std::vector<double> parameters;
   std::vector<double> parameter_errors;  ///< standard errors; NaN where the data does not determine one
   std::vector<double> initial;  ///< for each state with `fit`: its value in a run with no first sample
-  std::vector<std::string> unseen_runs;  ///< runs that it was validated on and not trained on
+  std::vector<std::string> unseen_runs;     ///< runs that it was validated on and not trained on
+  std::vector<double> parameter_freedom{};  ///< the degrees of freedom of each standard error, or empty
+  Variation variation{};
 };
+
+enum class Status { determined, at_bound, undetermined };
 
 struct Estimate {
   std::string name;
   double value = 0;
   double standard_error = 0;  ///< NaN where the data does not determine it
+  double low = 0, high = 0;   ///< a 95 % interval for the typical run
+  Status status = Status::determined;
 };
 
 struct Column {
@@ -71,6 +104,8 @@ class Model {
   const Process& process() const;
   const std::vector<Member>& members() const;
   const std::vector<Estimate>& parameters() const;
+  /// Of each output, for the members together. Empty after plain least squares.
+  const std::vector<Noise>& noise() const;
   bool has_domain() const;
   /// The mean of each state and each input at the start of the training runs.
   const std::vector<double>& typical_states() const;

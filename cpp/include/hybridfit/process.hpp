@@ -49,6 +49,7 @@ struct State {
   std::optional<bool> nonnegative{};
   std::string initial{};  ///< an expression, for runs with no sample at their start
   bool fit = false;       ///< estimate the starting value of each training run
+  bool exact = false;     ///< take its first samples as exact, whatever training learns about the noise
 };
 
 struct Output {

@@ -9,6 +9,8 @@ namespace hybridfit {
 
 enum class Learning { sensitivity, differential };
 enum class ErrorEvaluation { original, interpolated };
+/// `plain` is least squares: first samples are exact, runs are alike, and each sample counts by its sigma.
+enum class NoiseSetting { learned, plain };
 /// `automatic` takes RK4 steps, and L-stable implicit ones wherever a run is stiff.
 enum class Integrator { automatic, rk4, implicit };
 
@@ -28,6 +30,7 @@ struct Settings {
   long best_models = 1;
   std::uint64_t seed = 0;
   std::optional<double> threshold;  ///< the least membership inside the domain; unset, it is calibrated
+  NoiseSetting noise = NoiseSetting::learned;
   /// For experiments on training itself: replaces constants of its Strategy, by name. They may change at any
   /// time.
   std::map<std::string, double> strategy;

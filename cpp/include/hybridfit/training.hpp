@@ -88,6 +88,9 @@ struct Start {
   std::vector<KeptModel> kept;    ///< best validation error first; empty if the start failed
   std::vector<CurvePoint> curve;  ///< thinned to a fixed length
   Stopped stopped = Stopped::unknown;
+  /// With learned noise and no run held out: minus the log-likelihood of its first kept model, which is its
+  /// last. It then ranks the starts, as the least error would favour one that follows an outlier.
+  std::optional<double> loss{};
 };
 
 /// Which starts give the default ensemble its members: their first kept models.

@@ -19,6 +19,7 @@ using Grid = std::vector<Stop>;
 struct RunView {
   const Schedule* schedule = nullptr;
   const Grid* grid = nullptr;
+  const double* initial = nullptr;  ///< for each state, in place of the schedule's
 };
 
 /// Stops at each row and break up to the last of the `reports`.

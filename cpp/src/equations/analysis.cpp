@@ -114,6 +114,15 @@ std::vector<bool> find_exponents(const Equations& equations) {
   return found;
 }
 
+int measuring_output(const Equations& equations, int state) {
+  int found = -1;
+  for (int o = 0; o < length(equations.expressions.outputs); ++o) {
+    if (equations.graph.variables({equations.expressions.outputs[o]}) != std::vector{state}) continue;
+    if (found < 0 || equations.process.outputs[o].name == equations.process.states[state].name) found = o;
+  }
+  return found;
+}
+
 }  // namespace
 
 void analyse(Equations& equations) {
@@ -123,6 +132,8 @@ void analyse(Equations& equations) {
   equations.balances_use_time = equations.graph.uses(equations.expressions.balances, time, time + 1);
   equations.switching_parameters = find_switching_parameters(equations);
   equations.exponents = find_exponents(equations);
+  for (int i = 0; i < equations.state_count(); ++i)
+    equations.measuring_outputs.push_back(measuring_output(equations, i));
   find_volumes(equations);
 }
 

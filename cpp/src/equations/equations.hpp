@@ -76,6 +76,7 @@ struct Equations {
   std::vector<Signal> signals;        ///< all inputs, then the slopes in use
   std::vector<InitialValue> initial;  ///< each after those that it depends on
   std::vector<int> fitted_states;
+  std::vector<int> measuring_outputs;     ///< for each state: an output that depends on it alone, or -1
   std::vector<int> volumes;               ///< states that take boluses, or that the equations divide by
   std::vector<int> switching_parameters;  ///< in a balance's condition, such as a lag time
   /// For each rate: whether it stands inside exp() or its kin, so that a run differs by a shift, not a

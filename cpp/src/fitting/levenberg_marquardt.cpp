@@ -82,14 +82,16 @@ Evaluation LevenbergMarquardt::rehearse() {
   return tried;
 }
 
-Vector LevenbergMarquardt::determined() {
-  return (1 - shift_.array() * sums_->inverse_diagonal().array()).max(0.0);
+LevenbergMarquardt::Posterior LevenbergMarquardt::posterior() {
+  const Vector variances = sums_->inverse_diagonal();
+  return {variances, (1 - shift_.array() * variances.array()).max(0.0)};
 }
 
 bool LevenbergMarquardt::iterate() {
   if (values_.size() == 0) return false;
   linearise();
   const double total = evaluation_.cost + penalty(values_);
+  const double first_damping = damping_;
   // Nielsen's rule for the damping.
   for (int trial = 1; trial <= kMostTrials; damping_ = std::max(damping_, least_damping_) * (1 << trial++)) {
     const Evaluation tried = try_step(total);
@@ -101,30 +103,14 @@ bool LevenbergMarquardt::iterate() {
     if (stalled && damping_ <= least_damping_) return false;
     damping_ *= stalled ? 0.01 : std::max(1.0 / 6, 1 - std::pow(2 * gain / expected - 1, 3));
     damping_ = std::max(damping_, least_damping_);
+    gain_ = gain;
     values_.swap(trial_);
     evaluation_ = tried;
     evaluated_ = true;
     return true;
   }
+  damping_ = first_damping;  // a later phase may go on from here
   return false;
-}
-
-Vector standard_errors(Objective& objective, const Vector& values, const Vector& precisions) {
-  const Vector unknown = Vector::Constant(values.size(), kMissing);
-  const double cost = objective.evaluate(values).cost;
-  if (std::isinf(cost)) return unknown;
-  const auto sums = NormalEquations::make(objective.unknowns(), true);
-  Random unused{};
-  objective.linearise(*sums, unused);
-
-  // A ridge far below each diagonal keeps the rest defined where some combination is not. What it dominates
-  // is NaN.
-  const Vector ridge = 1e-12 * sums->curvature_diagonal().array() + 1e-200;
-  if (!sums->factorise(precisions + ridge)) return unknown;
-  const Eigen::ArrayXd inverse = sums->inverse_diagonal();
-  const double freedom = objective.samples() - (1 - (precisions + ridge).array() * inverse).sum();
-  if (freedom < 0.5) return unknown;
-  return (ridge.array() * inverse < 1e-3).select((inverse * cost / freedom).sqrt(), kMissing);
 }
 
 }  // namespace hybridfit

@@ -25,9 +25,14 @@ class LevenbergMarquardt {
   /// All the work of an update with one trial, but the values stay as they are: for timing.
   Evaluation rehearse();
 
-  /// After an update: the share of each unknown that the data decides. The factors of the step serve here
-  /// too, so one that damping holds still counts as undetermined.
-  Vector determined();
+  /// What the factors of the last update say about each unknown.
+  struct Posterior {
+    Vector variances;   ///< for a cost whose residuals have a variance of 1
+    Vector determined;  ///< the share that the data decides; damping counts as a prior here
+  };
+  Posterior posterior();
+  /// How much the last update lowered the cost and the penalty together.
+  double gain() const { return gain_; }
 
   Objective& objective() { return objective_; }
   const Vector& values() const { return values_; }
@@ -48,11 +53,8 @@ class LevenbergMarquardt {
   Vector lower_, upper_, values_, trial_, gradient_, step_, shift_;
   std::vector<int> logarithms_;  ///< the unknowns on a logarithmic scale
   Evaluation evaluation_;
-  double damping_ = 0, least_damping_ = 0, rounding_;
+  double gain_ = 0, damping_ = 0, least_damping_ = 0, rounding_;
   bool evaluated_ = false;  ///< whether the objective's last evaluation was at the present values
 };
-
-/// The standard error of each unknown at a minimum; NaN where the data does not determine it.
-Vector standard_errors(Objective& objective, const Vector& values, const Vector& precisions);
 
 }  // namespace hybridfit

@@ -37,7 +37,7 @@ void Objective::make_batches(const Split& split, const Size& size, const Fill& f
     fill(part, [&](const Sample& sample, int lane, int row) {
       const int run = part.runs[lane];
       observations_.push_back(
-          {sample, run, row, lane, trains(run), std::ranges::binary_search(split.valid, run)});
+          {sample, run, row, lane, trains(run), std::ranges::binary_search(split.valid, run), &sample});
     });
     firsts_.push_back(observations_.size());
     std::ranges::stable_sort(observations_of(length(batches_) - 1), {}, &Observation::row);
@@ -52,9 +52,9 @@ void Objective::make_batches(const Split& split, const Size& size, const Fill& f
   LeastSquares().weigh(observations_);
 }
 
-Objective::Objective(const Dynamics& dynamics, const Unknowns& unknowns, const std::vector<SampledRun>& runs,
+Objective::Objective(const Dynamics& dynamics, const Unknowns& unknowns, std::span<const SampledRun> runs,
                      const Split& split, const Accuracy& accuracy, const Team* team)
-    : dynamics_(dynamics), unknowns_(unknowns), runs_(&runs), accuracy_(accuracy), team_(team) {
+    : dynamics_(dynamics), unknowns_(unknowns), runs_(runs), accuracy_(accuracy), team_(team) {
   const std::size_t trace_bytes = accuracy.traced ? kTraceBytes / (split.train.size() / kLanes + 1) : 0;
   make_batches(
       split, [&](int run) { return length(runs[run].samples.times); },
@@ -93,7 +93,7 @@ Objective::Objective(const Dynamics& dynamics, const Unknowns& unknowns, const s
 std::vector<RunView> Objective::views_of(const std::vector<int>& runs) const {
   std::vector<RunView> views;
   for (const int index : runs) {
-    const SampledRun& run = (*runs_)[index];
+    const SampledRun& run = runs_[index];
     views.push_back({&run.schedule, accuracy_.all_rows ? &run.all_rows : &run.corners});
   }
   return views;

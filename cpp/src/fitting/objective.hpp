@@ -32,7 +32,7 @@ struct Evaluation {
 class Objective {
  public:
   /// Sensitivity learning: the simulated runs against their samples.
-  Objective(const Dynamics& dynamics, const Unknowns& unknowns, const std::vector<SampledRun>& runs,
+  Objective(const Dynamics& dynamics, const Unknowns& unknowns, std::span<const SampledRun> runs,
             const Split& split, const Accuracy& accuracy, const Team* team);
   /// Differential learning: the balances against the slopes of the samples.
   Objective(const Dynamics& dynamics, const Unknowns& unknowns, const std::vector<RunSlopes>& runs,
@@ -52,6 +52,7 @@ class Objective {
   const std::vector<Observation>& observations() const { return observations_; }
   /// The number of training samples.
   double samples() const { return samples_; }
+  bool simulates() const { return !runs_.empty(); }
   const Accuracy& accuracy() const { return accuracy_; }
   void set_accuracy(const Accuracy& accuracy);
   /// With the weights and residuals of their rows brought up to date.
@@ -73,7 +74,7 @@ class Objective {
 
   const Dynamics& dynamics_;
   const Unknowns& unknowns_;
-  const std::vector<SampledRun>* runs_ = nullptr;
+  std::span<const SampledRun> runs_;
   Accuracy accuracy_;
   const Team* team_;
   std::vector<WeightedBatch> batches_;

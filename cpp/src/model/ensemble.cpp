@@ -5,8 +5,8 @@
 
 #include "hybridfit/errors.hpp"
 #include "hybridfit/limits.hpp"
+#include "model/estimates.hpp"
 #include "support/messages.hpp"
-#include "support/statistics.hpp"
 
 namespace hybridfit {
 namespace {
@@ -23,6 +23,24 @@ void require_numbers(const std::vector<double>& values, std::size_t count, const
           what);
 }
 
+void check_variation(const Variation& variation, const Process& process) {
+  if (variation.noise.empty()) return;
+  const std::size_t shared = process.parameters.size() + process.states.size();
+  require(variation.noise.size() == process.outputs.size() &&
+              std::ranges::all_of(variation.noise,
+                                  [](const Noise& noise) {
+                                    return positive(noise.constant) && positive(1 + noise.relative) &&
+                                           positive(noise.factor);
+                                  }) &&
+              variation.outlier_share >= 0 && variation.outlier_share < 1,
+          "a member's noise");
+  require_numbers(variation.parameters, process.parameters.size(), "a member's list of spreads");
+  require_numbers(variation.rates, process.network.outputs.size(), "a member's list of spreads");
+  require(variation.initial.size() == process.states.size(), "a member's list of initial spreads");
+  require(variation.covariance.empty() || variation.covariance.size() == shared * shared,
+          "a member's covariance");
+}
+
 void check_member(const Member& member, const Equations& equations) {
   const Process& process = equations.process;
   require(member.scalers.size() == process.network.inputs.size(), "a member's list of scalers");
@@ -31,7 +49,10 @@ void check_member(const Member& member, const Equations& equations) {
   require_numbers(member.rate_scales, process.network.outputs.size(), "a member's list of rate scales");
   require_numbers(member.parameters, process.parameters.size(), "a member's list of parameters");
   require(member.parameter_errors.size() == process.parameters.size(), "a member's list of standard errors");
-  require_numbers(member.initial, equations.fitted_states.size(), "a member's list of starting values");
+  require_numbers(member.initial, equations.fitted_states.size(), "a member's list of initial values");
+  require(member.parameter_freedom.empty() || member.parameter_freedom.size() == process.parameters.size(),
+          "a member's degrees of freedom");
+  check_variation(member.variation, process);
 }
 
 void check_domain(const Domain& domain, std::size_t inputs) {
@@ -50,7 +71,12 @@ void check(const ModelData& data, const Equations& equations) {
   const Process& process = equations.process;
   require(!data.members.empty(), "the list of members");
   check_limit(length(data.members), limits::members, "members");
-  for (const Member& member : data.members) check_member(member, equations);
+  for (const Member& member : data.members) {
+    check_member(member, equations);
+    require(member.variation.covariance.size() == data.members[0].variation.covariance.size(),
+            "a member's covariance");
+  }
+  require(data.central_member >= 0 && data.central_member < length(data.members), "the central member");
   for (const Constant& constant : process.constants) require(std::isfinite(constant.value), "a constant");
   require(data.structure.layer_sizes == equations.layer_sizes(), "the list of layer sizes");
   require(data.structure.scales.size() == process.states.size(), "the list of state scales");
@@ -61,23 +87,14 @@ void check(const ModelData& data, const Equations& equations) {
   require(!data.dt || positive(*data.dt), "dt");
   require(data.bands.empty() || data.bands.size() == process.outputs.size(), "the list of bands");
   for (const Band& band : data.bands)
-    require(positive(band.sigma) && positive(1 + band.noise) && positive(1 + band.factor), "a band");
+    require(positive(band.sigma) && positive(1 + band.noise) && positive(1 + band.factor) &&
+                positive(band.model_factor),
+            "a band");
   check_domain(data.domain, process.network.inputs.size());
   require(data.domain.ranges.empty() || data.domain.ranges.size() == process.states.size(),
           "the list of state ranges");
   require_numbers(data.typical_states, process.states.size(), "the list of typical states");
   require_numbers(data.typical_inputs, equations.signals.size(), "the list of typical inputs");
-}
-
-/// The members' mean. Its uncertainty is that of each fit and their disagreement together.
-Estimate estimate(const ModelData& data, int parameter) {
-  Moments values;
-  double variance = 0;
-  for (const Member& member : data.members) {
-    values.add(member.parameters[parameter]);
-    variance += square(member.parameter_errors[parameter]) / length(data.members);
-  }
-  return {data.process.parameters[parameter].name, values.mean, std::sqrt(variance + values.variance())};
 }
 
 }  // namespace
@@ -86,11 +103,19 @@ Ensemble::Ensemble(ModelData contents) : data(std::move(contents)), equations(da
   check(data, equations);
   dynamics.reserve(data.members.size());
   for (const Member& member : data.members) dynamics.emplace_back(equations, data.structure, member);
-  for (int i = 0; i < length(data.process.parameters); ++i) parameters.push_back(estimate(data, i));
+  for (int i = 0; i < length(data.process.parameters); ++i)
+    parameters.push_back(estimate_parameter(data.process, data.members, i));
+  variation = common_variation(data.members);
+  if (!variation.noise.empty()) choose_central_member(data.central_member);
   state_names = names_of(data.process.states);
   input_names = names_of(equations.signals);
   output_names = names_of(data.process.outputs);
   event_names = names_of(data.process.events);
+}
+
+void Ensemble::choose_central_member(int member) {
+  data.central_member = member;
+  central.emplace(equations, data.structure, data.members[member], Extras{.rate_factors = true});
 }
 
 const std::vector<std::string>& Model::states() const { return ensemble_->state_names; }
@@ -101,6 +126,7 @@ const std::vector<std::string>& Model::events() const { return ensemble_->event_
 const Process& Model::process() const { return ensemble_->data.process; }
 const std::vector<Member>& Model::members() const { return ensemble_->data.members; }
 const std::vector<Estimate>& Model::parameters() const { return ensemble_->parameters; }
+const std::vector<Noise>& Model::noise() const { return ensemble_->variation.noise; }
 bool Model::has_domain() const { return ensemble_->data.domain.exists(); }
 const std::vector<double>& Model::typical_states() const { return ensemble_->data.typical_states; }
 const std::vector<double>& Model::typical_inputs() const { return ensemble_->data.typical_inputs; }

@@ -24,6 +24,8 @@ struct ModelData {
   std::vector<Band> bands{};  ///< empty for a model that was never trained
   Domain domain{};
   std::vector<double> typical_states, typical_inputs;
+  int central_member =
+      0;  ///< the nearest to the mean, which stands for all where a run is estimated or varied
   std::string reading = "{}";  ///< a JSON object on how to read data files, which the core only keeps
 };
 
@@ -32,10 +34,16 @@ struct Ensemble {
   explicit Ensemble(ModelData data);
   Ensemble(const Ensemble&) = delete;
 
+  void choose_central_member(int member);
+  const Member& central_member() const { return data.members[data.central_member]; }
+  BandShapes band_shapes() const { return {data.process, data.bands, variation.noise}; }
+
   ModelData data;
   Equations equations;
   std::vector<Dynamics> dynamics;
   std::vector<Estimate> parameters;
+  Variation variation;
+  std::optional<Dynamics> central;  ///< with factors on its rates; only where the noise was learned
   std::vector<std::string> state_names, input_names, output_names, event_names;
 };
 

@@ -1,20 +1,32 @@
 #include "observation/bands.hpp"
 
+#include "support/statistics.hpp"
+
 namespace hybridfit {
 
-BandShapes::BandShapes(const Process& process, const std::vector<Band>& bands)
-    : bands_(bands), sigmas_(bands.size()) {
+BandShapes::BandShapes(const Process& process, const std::vector<Band>& bands,
+                       const std::vector<Noise>& noise)
+    : process_(process), bands_(bands), noise_(noise), sigmas_(bands.size()) {
   for (int o = 0; o < length(bands); ++o)
     if (!process.outputs[o].sigma.empty() &&
         !sigmas_[o].emplace(process, process.outputs[o]).columns().empty())
       sigmas_[o].reset();
 }
 
-std::pair<double, double> BandShapes::around(int output, double mean, double members_variance) {
+double BandShapes::noise_variance(int output, double value, double variance) {
+  if (!noise_.empty() && process_.outputs[output].sigma.empty())
+    return square(noise_[output].constant) + square(noise_[output].relative) * (square(value) + variance);
   const Band& band = bands_[output];
-  const double own = sigmas_[output] ? (*sigmas_[output])({mean}) : kMissing;
-  const double half = band.half_width(std::isfinite(own) ? own : band.sigma, members_variance);
-  return {mean - half, mean + half};
+  const double own = sigmas_[output] ? (*sigmas_[output])({value}) : kMissing;
+  return square((noise_.empty() ? band.noise : noise_[output].factor) *
+                (std::isfinite(own) ? own : band.sigma));
+}
+
+std::pair<double, double> BandShapes::around(int output, double mean, double variance) {
+  const Band& band = bands_[output];
+  variance *= square(band.model_factor);
+  const double half = band.factor * std::sqrt(noise_variance(output, mean, variance) + variance);
+  return {band.nonnegative && mean >= 0 ? std::max(mean - half, 0.0) : mean - half, mean + half};
 }
 
 }  // namespace hybridfit

@@ -11,6 +11,7 @@ struct Observation : Sample {
   int run = 0;
   int row = 0, lane = 0;  ///< of its value in a batch
   bool trains = false, validates = false;
+  const Sample* source = nullptr;
   double predicted = 0;  ///< at the last evaluation
   double weight = 0;     ///< of its squared residual in the cost
 

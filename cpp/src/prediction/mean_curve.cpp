@@ -4,6 +4,8 @@
 #include <cmath>
 #include <utility>
 
+#include "support/lanes.hpp"
+
 namespace hybridfit {
 namespace {
 
@@ -17,12 +19,10 @@ double joined(const Series& series, double time) {
 
 }  // namespace
 
-MeanCurve::MeanCurve(const std::vector<SampledRun>& runs, int output) {
+MeanCurve::MeanCurve(std::vector<Series> runs) : series_(std::move(runs)) {
   std::vector<Knot> changes;
-  for (const SampledRun& run : runs) {
-    auto& [times, values] = series_.emplace_back(run.samples.outputs[output]);
+  for (const auto& [times, values] : series_) {
     if (times.empty()) continue;
-    for (double& time : times) time -= run.schedule.times[0];
     changes.push_back({0, values[0], 0, 1});
     double slope = 0;
     for (int k = 0; k < length(times); ++k) {

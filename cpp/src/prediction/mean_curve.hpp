@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "data/sampled_run.hpp"
+#include "data/curve.hpp"
 
 namespace hybridfit {
 
@@ -11,7 +11,7 @@ namespace hybridfit {
 /// them, the mean of their last samples. Time counts from each run's first row.
 class MeanCurve {
  public:
-  MeanCurve(const std::vector<SampledRun>& runs, int output);
+  explicit MeanCurve(std::vector<Series> runs);
 
   /// Without one of the runs, or with -1 from all. NaN if there is no other.
   double at(double elapsed, int without) const;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <atomic>
 
+#include "prediction/run_variance.hpp"
+
 namespace hybridfit {
 namespace {
 
@@ -78,19 +80,29 @@ void predict_runs(const Ensemble& ensemble, const PredictionTask& task,
         std::span(order).subspan(batch * kLanes, std::min<long>(kLanes, length(order) - batch * kLanes));
     std::vector<PredictedRun> predicted(chosen.size());
     std::vector<Grid> grids(chosen.size());
+    std::vector<const Schedule*> schedules;
+    for (const int run : chosen) schedules.push_back(task.runs[run]);
+    std::vector<InitialValues> initial = infer_initial_values(ensemble, schedules);
     std::vector<RunView> runs;
+    std::vector<std::vector<double>> times(chosen.size());
     for (int l = 0; l < length(chosen); ++l) {
-      grids[l] = grid_through_all_rows(*task.runs[chosen[l]], task.times(chosen[l]));
-      runs.push_back({task.runs[chosen[l]], &grids[l]});
+      grids[l] = grid_through_all_rows(*schedules[l], task.times(chosen[l]));
+      runs.push_back({schedules[l], &grids[l], initial[l].values.data()});
       for (const Stop& stop : grids[l])
-        if (stop.report) predicted[l].times.push_back(stop.time);
+        if (stop.report) times[l].push_back(stop.time);
     }
+    std::vector<Eigen::ArrayXXd> variances = run_variances(ensemble, schedules, initial, times, team);
     tabulate_members(ensemble, task.stepping, runs, team, [&](int member, int l, const Table& table) {
       predicted[l].all.add(table);
       if (std::ranges::count(ensemble.data.members[member].unseen_runs, runs[l].schedule->name))
         predicted[l].held_out.add(table);
     });
-    for (int l = 0; l < length(chosen); ++l) take(chosen[l], std::move(predicted[l]));
+    for (int l = 0; l < length(chosen); ++l) {
+      predicted[l].times = std::move(times[l]);
+      predicted[l].initial = std::move(initial[l]);
+      if (!variances.empty()) predicted[l].run_variance = std::move(variances[l]);
+      take(chosen[l], std::move(predicted[l]));
+    }
     done += length(chosen);
   };
   const long batches = (length(order) + kLanes - 1) / kLanes;

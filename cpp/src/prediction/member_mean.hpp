@@ -4,7 +4,7 @@
 #include <functional>
 #include <span>
 
-#include "model/ensemble.hpp"
+#include "prediction/initial_values.hpp"
 #include "simulation/tabulate.hpp"
 
 namespace hybridfit {
@@ -31,6 +31,16 @@ struct PredictedRun {
   std::vector<double> times;  ///< of the rows
   MemberMean all;
   MemberMean held_out;  ///< of the members that did not train on the run
+  InitialValues initial;
+  Eigen::ArrayXXd run_variance;  ///< by row and output, or empty
+
+  int row_at(double time) const {
+    return static_cast<int>(std::ranges::lower_bound(times, time) - times.begin());
+  }
+  /// Of the true value of an output, whose first column is `outputs`, around the prediction.
+  double variance(int row, int outputs, int output) const {
+    return all.variance(row, outputs + output) + (run_variance.size() ? run_variance(row, output) : 0);
+  }
 };
 
 struct PredictionTask {

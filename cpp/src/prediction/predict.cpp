@@ -16,7 +16,8 @@ namespace {
 class Writer {
  public:
   Writer(const Ensemble& ensemble, const std::vector<Schedule>& schedules, Prediction& prediction)
-      : data_(ensemble.data),
+      : ensemble_(ensemble),
+        data_(ensemble.data),
         layout_(table_layout(ensemble.equations)),
         schedules_(schedules),
         out_(prediction),
@@ -43,7 +44,8 @@ class Writer {
     if (data_.domain.exists()) out_.in_domain.resize(empty.size());
   }
 
-  void write(int run, const MemberMean& predicted) {
+  void write(int run, const PredictedRun& whole) {
+    const MemberMean& predicted = whole.all;
     const auto& mean = predicted.mean.values;
     const auto copy = [&](Column& column, int source) {
       Eigen::Map<Eigen::ArrayXd>(&column.values[first_rows_[run]], mean.rows()) = mean.col(source);
@@ -51,7 +53,7 @@ class Writer {
     for (int c = 0; c < length(sources_); ++c) copy(out_.columns[c], sources_[c]);
     for (int i = 0; i < length(out_.network_inputs); ++i)
       copy(out_.network_inputs[i], layout_.network_inputs + i);
-    write_bands(run, predicted);
+    write_bands(run, whole);
     write_domain(run, predicted);
 
     const int members = length(data_.members);
@@ -81,14 +83,14 @@ class Writer {
     std::string divergence, extrapolation, sign;
   };
 
-  void write_bands(int run, const MemberMean& predicted) {
-    BandShapes bands(data_.process, data_.bands);
+  void write_bands(int run, const PredictedRun& predicted) {
+    BandShapes bands = ensemble_.band_shapes();
     for (int o = 0; o < length(data_.bands); ++o) {
       double* low = &out_.columns[sources_.size() + 2 * o].values[first_rows_[run]];
       double* high = &out_.columns[sources_.size() + 2 * o + 1].values[first_rows_[run]];
-      for (int row = 0, column = layout_.outputs + o; row < predicted.mean.values.rows(); ++row)
-        std::tie(low[row], high[row]) =
-            bands.around(o, predicted.mean.values(row, column), predicted.variance(row, column));
+      for (int row = 0, column = layout_.outputs + o; row < length(predicted.times); ++row)
+        std::tie(low[row], high[row]) = bands.around(o, predicted.all.mean.values(row, column),
+                                                     predicted.variance(row, layout_.outputs, o));
     }
   }
 
@@ -129,6 +131,7 @@ class Writer {
                 std::setprecision(4), point[input], ").");
   }
 
+  const Ensemble& ensemble_;
   const ModelData& data_;
   TableLayout layout_;
   const std::vector<Schedule>& schedules_;
@@ -164,7 +167,7 @@ Prediction predict(const Ensemble& ensemble, const std::vector<Run>& runs, const
       else
         predicted.all.mean = predicted.held_out.mean;
     }
-    writer.write(run, predicted.all);
+    writer.write(run, predicted);
   });
 
   for (int run = 0; run < length(runs); ++run) {

@@ -102,8 +102,9 @@ void Solver::set_initial_states(const Numbers& numbers) {
   LaneBuffer &states = stepper_.states, &open = stepper_.next;
   for (int l = 0; l < kLanes; ++l) {
     const Schedule& schedule = *lanes_[l].run.schedule;
+    const double* initial = lanes_[l].run.initial ? lanes_[l].run.initial : schedule.initial.data();
     for (int i = 0; i < length(states); ++i)
-      states[i][l] = std::isnan(numbers.initial[i][l]) ? schedule.initial[i] : numbers.initial[i][l];
+      states[i][l] = std::isnan(numbers.initial[i][l]) ? initial[i] : numbers.initial[i][l];
     for (int o = 0; o < length(schedule.first_samples); ++o)
       stepper_.frame[equations.layout.samples + o][l] = schedule.first_samples[o];
     for (int j = 0; j < length(equations.fitted_states); ++j)

@@ -13,6 +13,8 @@ namespace hybridfit {
 constexpr auto enumerators(Learning) { return std::array{"sensitivity", "differential"}; }
 constexpr auto enumerators(ErrorEvaluation) { return std::array{"original", "interpolated"}; }
 constexpr auto enumerators(Integrator) { return std::array{"automatic", "rk4", "implicit"}; }
+constexpr auto enumerators(NoiseSetting) { return std::array{"learned", "plain"}; }
+constexpr auto enumerators(Status) { return std::array{"determined", "at bound", "undetermined"}; }
 constexpr auto enumerators(Guard) { return std::array{"none", "guessed", "observed", "declared"}; }
 constexpr auto enumerators(Repeated) { return std::array{"refuse", "once", "each"}; }
 constexpr auto enumerators(Stopped) {
@@ -38,7 +40,7 @@ HYBRIDFIT_FIELDS(Parameter, name, start, min, max);
 HYBRIDFIT_FIELDS(Definition, name, expression);
 HYBRIDFIT_FIELDS(Network, inputs, outputs, hidden_layers, hidden_units, activation, output_activation,
                  scalers);
-HYBRIDFIT_FIELDS(State, name, rate, nonnegative, initial, fit);
+HYBRIDFIT_FIELDS(State, name, rate, nonnegative, initial, fit, exact);
 HYBRIDFIT_FIELDS(Output, name, value, sigma, interpolation);
 HYBRIDFIT_FIELDS(Event, name, updates, volume, feed, keep, repeated);
 HYBRIDFIT_FIELDS(Process, inputs, constants, parameters, network, terms, states, outputs, events, not_outputs,
@@ -46,17 +48,20 @@ HYBRIDFIT_FIELDS(Process, inputs, constants, parameters, network, terms, states,
 
 HYBRIDFIT_FIELDS(StateScale, size, sigma, floor, fade, guard);
 HYBRIDFIT_FIELDS(Structure, layer_sizes, activation, output_activation, scales, duration);
+HYBRIDFIT_FIELDS(Noise, constant, relative, factor);
+HYBRIDFIT_FIELDS(InitialSpread, estimated, logarithmic, typical, spread);
+HYBRIDFIT_FIELDS(Variation, noise, outlier_share, parameters, rates, initial, covariance, runs);
 HYBRIDFIT_FIELDS(Member, scalers, weights, rate_offsets, rate_scales, parameters, parameter_errors, initial,
-                 unseen_runs);
-HYBRIDFIT_FIELDS(Band, sigma, noise, factor);
+                 unseen_runs, parameter_freedom, variation);
+HYBRIDFIT_FIELDS(Band, sigma, noise, factor, model_factor, nonnegative);
 HYBRIDFIT_FIELDS(Cluster, centre, width);
 HYBRIDFIT_FIELDS(StateRange, lowest, highest, held_from, held_to);
 HYBRIDFIT_FIELDS(Domain, means, spreads, clusters, threshold, ranges);
 HYBRIDFIT_FIELDS(ModelData, process, structure, integrator, dt, members, bands, domain, typical_states,
-                 typical_inputs);
+                 typical_inputs, central_member);
 
 HYBRIDFIT_FIELDS(Settings, learning, auto_transition, error_evaluation, integrator, dt, boots, ratio, starts,
-                 steps, iterations, patience, best_models, seed, threshold, strategy);
+                 steps, iterations, patience, best_models, seed, threshold, noise, strategy);
 HYBRIDFIT_FIELDS(Decision, topic, subject, text);
 HYBRIDFIT_FIELDS(RunOverview, name, test, start, end, rows, skipped_rows, samples, events);
 HYBRIDFIT_FIELDS(Boot, train, valid);
@@ -64,12 +69,15 @@ HYBRIDFIT_FIELDS(Overview, settings, runs, outputs, spreads, boots, unknowns, sa
                  decisions, warnings);
 HYBRIDFIT_FIELDS(KeptModel, step, iteration, train_error, valid_error, member);
 HYBRIDFIT_FIELDS(CurvePoint, iteration, train_error, valid_error);
-HYBRIDFIT_FIELDS(Start, boot, start, iterations, kept, curve, stopped);
+HYBRIDFIT_FIELDS(Start, boot, start, iterations, kept, curve, stopped, loss);
 HYBRIDFIT_FIELDS(Selection, starts, decisions, warnings);
-HYBRIDFIT_FIELDS(Score, samples, rmse, r2, skill, end_rmse, end_skill, in_band);
-HYBRIDFIT_FIELDS(Comparison, output, runs, times, measured, predicted, low, high, score);
-HYBRIDFIT_FIELDS(Assessment, training, validation, test);
-HYBRIDFIT_FIELDS(Estimate, name, value, standard_error);
+HYBRIDFIT_FIELDS(Score, samples, rmse, r2, outliers, clean_rmse, clean_r2, skill, end_rmse, end_skill,
+                 in_band);
+HYBRIDFIT_FIELDS(Comparison, output, runs, times, measured, predicted, low, high, outliers, score);
+HYBRIDFIT_FIELDS(Outlier, run, output, time, value, expected);
+HYBRIDFIT_FIELDS(RunEstimate, run, initial, parameters, rates);
+HYBRIDFIT_FIELDS(Assessment, training, validation, test, outliers, runs);
+HYBRIDFIT_FIELDS(Estimate, name, value, standard_error, low, high, status);
 
 #undef HYBRIDFIT_FIELDS
 #undef HYBRIDFIT_FIELD

@@ -21,11 +21,14 @@ void model_from_1(Json& file) {
         {{"not_outputs", Json::array()}, {"initial_time", nullptr}, {"initial_on_first_row", true}});
   });
   for_objects(file, "/process/inputs", [](Json& input) { input["hold"] = true; });
+  for_objects(file, "/process/states", [](Json& state) { state["exact"] = false; });
   for_objects(file, "/process/events", [](Json& event) { event["repeated"] = "each"; });
   for_objects(file, "/structure/scales", [](Json& scale) {
     if (scale["guard"] == "network") scale["guard"] = "observed";
     if (scale["guard"] == "strict") scale["guard"] = "declared";
   });
+  for_objects(file, "/bands", [](Json& band) { band.update({{"model_factor", 1}, {"nonnegative", false}}); });
+  file["central_member"] = 0;
   for_objects(file, "/domain", [](Json& domain) { domain["ranges"] = Json::array(); });
 }
 
@@ -35,6 +38,10 @@ void migrate_member(Json& member, int version) {
   if (version >= 2 || !member.is_object() || !member.contains("starts")) return;
   member["initial"] = Json(member["starts"]);
   member.erase("starts");
+  const Json none = Json::array();
+  member["parameter_freedom"] = none;
+  member["variation"] = {{"noise", none},   {"outlier_share", 0}, {"parameters", none}, {"rates", none},
+                         {"initial", none}, {"covariance", none}, {"runs", 0}};
 }
 
 void migrate_model(Json& file, int version) {

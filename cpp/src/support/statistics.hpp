@@ -34,6 +34,18 @@ inline double quantile(std::vector<double> values, double share) {
   return *at;
 }
 
+inline constexpr double kNormalQuantile = 1.959964;
+
+/// The 97.5 % point of Student's t: from 2 degrees of freedom on by Fisher's expansion
+/// (Abramowitz and Stegun, 26.7.5).
+inline double student_quantile(double freedom) {
+  if (freedom < 2) return std::lerp(4.3027, 12.706, std::min(2 - freedom, 1.0));
+  const double x = kNormalQuantile, s = x * x, n = freedom;
+  return x * (1 + (s + 1) / (4 * n) + ((5 * s + 16) * s + 3) / (96 * n * n) +
+              (((3 * s + 19) * s + 17) * s - 15) / (384 * n * n * n) +
+              ((((79 * s + 776) * s + 1482) * s - 1920) * s - 945) / (92160 * n * n * n * n));
+}
+
 inline double square(double value) { return value * value; }
 
 }  // namespace hybridfit

@@ -16,6 +16,8 @@ namespace {
 
 /// With fewer held-out runs, the quantile that sets a band is little more than a guess.
 constexpr int kRunsForBands = 5;
+/// A model that explains less of the squared error than this is no better than what it is compared with.
+constexpr double kLeastGain = 0.1;
 
 template <class Item>
 void append(std::vector<Item>& to, const std::vector<Item>& items) {
@@ -43,15 +45,48 @@ void describe_members(const Problem& problem, const std::vector<Start>& starts, 
               " members were still improving. Raising training.iterations may help.")});
 }
 
+void describe_variation(const Ensemble& ensemble, Outcome& outcome) {
+  const Variation& variation = ensemble.variation;
+  const Process& process = ensemble.data.process;
+  if (!ensemble.central) return;
+  std::vector<std::string> noisy;
+  for (int i = 0; i < length(variation.initial); ++i)
+    if (variation.initial[i].estimated) noisy.push_back(process.states[i].name);
+  outcome.decisions.push_back({"noise", "first samples",
+                               noisy.empty() ? "First samples count as exact."
+                                             : text("The initial values of ", listed(noisy),
+                                                    " are estimated, as first samples are noisy too.")});
+  std::vector<double> spreads = variation.rates;
+  append(spreads, variation.parameters);
+  const double usual = quantile(spreads, 0.51);
+  if (variation.runs > 1)
+    outcome.decisions.push_back({"noise", "runs",
+                                 usual < 0.005
+                                     ? "The runs' rates do not differ beyond what the model explains."
+                                     : text("The runs' rates differ by about ", roughly(100 * usual),
+                                            " % beyond what the model explains.")});
+  if (const std::vector<Outlier>& outliers = outcome.assessment.outliers; !outliers.empty()) {
+    std::string some;
+    for (const Outlier& each : std::span(outliers).first(std::min(length(outliers), 3)))
+      some += text(some.empty() ? "" : "; ", "'", each.output, "' at time ", each.time, " in run '", each.run,
+                   "' is ", each.value, " for about ", roughly(each.expected));
+    outcome.warnings.push_back(
+        text(outliers.size(),
+             outliers.size() == 1 ? " sample is an outlier, and has" : " samples are outliers, and have",
+             " next to no weight: ", some, outliers.size() > 3 ? "; and more." : "."));
+  }
+}
+
 void warn_of_fit(const Problem& problem, const std::vector<PredictedRun>& predicted, Outcome& outcome) {
   const Assessment& assessment = outcome.assessment;
-  std::vector<std::string> unfitted, unpredicted, diverged, undetermined;
+  std::vector<std::string> unfitted, unpredicted, diverged, undetermined, at_bound;
   for (int o = 0; o < length(assessment.training); ++o) {
-    const auto misses = [&](const std::vector<Comparison>& role) {
-      return !role.empty() && square(role[o].score.rmse) >= 0.9 * square(problem.data.spreads[o]);
-    };
-    if (misses(assessment.training) || misses(assessment.validation))
-      (misses(assessment.training) ? unfitted : unpredicted).push_back(assessment.training[o].output);
+    const std::string& output = assessment.training[o].output;
+    if (assessment.training[o].score.clean_r2 < kLeastGain) {
+      unfitted.push_back(output);
+    } else if (!assessment.validation.empty() && assessment.validation[o].score.skill < kLeastGain) {
+      unpredicted.push_back(output);
+    }
   }
   int held_out = 0;
   for (int run = 0; run < length(predicted); ++run) {
@@ -60,7 +95,8 @@ void warn_of_fit(const Problem& problem, const std::vector<PredictedRun>& predic
       diverged.push_back(problem.data.runs[run].schedule.name);
   }
   for (const Estimate& estimate : outcome.model.parameters())
-    if (std::isnan(estimate.standard_error)) undetermined.push_back(estimate.name);
+    if (estimate.status != Status::determined)
+      (estimate.status == Status::at_bound ? at_bound : undetermined).push_back(estimate.name);
 
   const auto warn = [&](const char* before, const std::vector<std::string>& names, const char* after) {
     if (!names.empty()) outcome.warnings.push_back(before + listed(names) + after);
@@ -69,9 +105,11 @@ void warn_of_fit(const Problem& problem, const std::vector<PredictedRun>& predic
        " is no better than the mean of the samples. Check the equations, their signs and units, and the "
        "network's inputs.");
   warn("On validation runs, the prediction of ", unpredicted,
-       " is no better than the mean of the samples. More runs, or fewer network inputs, may help.");
+       " is no better than the mean curve of the other runs. Either the runs differ by chance, or by a cause "
+       "that the model lacks.");
   warn("Members of the model diverge on the training runs ", diverged, ".");
   warn("The data does not determine the parameters ", undetermined, ": other values fit as well.");
+  warn("The parameters ", at_bound, " lie at a bound: the data would take them further.");
   if (problem.equations.has_network() ? held_out < kRunsForBands : predicted.size() < 2)
     outcome.warnings.push_back(text("There are too few runs to calibrate the bands (", held_out,
                                     " held out of training), so they may be too narrow."));
@@ -117,17 +155,19 @@ Outcome Trainer::assemble(const std::vector<Start>& starts, int threads) const {
   for (const std::size_t index : selection.starts) data.members.push_back(starts[index].kept[0].member);
   const auto ensemble = std::make_shared<Ensemble>(std::move(data));
 
-  const std::vector<PredictedRun> predicted =
-      predict_samples(*ensemble, problem.data.runs, threads, times_for_domain);
-  ensemble->data.bands = calibrate_bands(*ensemble, problem.data, predicted, problem.strategy);
+  const ReviewedRuns training =
+      calibrate(*ensemble, problem.data, problem.strategy, threads, times_for_domain);
+  const std::vector<PredictedRun>& predicted = training.predicted;
   ensemble->data.typical_states = mean_initial_states(predicted, problem.equations.state_count());
   ensemble->data.domain = find_domain(problem, *ensemble, predicted);
 
-  Outcome outcome{Model(ensemble), selection, assess(*ensemble, problem.data, predicted, threads),
+  Outcome outcome{Model(ensemble), selection,
+                  assess(*ensemble, training, {*ensemble, problem.data.test_runs, threads}),
                   overview().decisions, overview().warnings};
   append(outcome.decisions, selection.decisions);
   append(outcome.warnings, selection.warnings);
   describe_members(problem, starts, outcome);
+  describe_variation(*ensemble, outcome);
   warn_of_fit(problem, predicted, outcome);
   warn_of_dt(problem, outcome);
   return outcome;
@@ -137,11 +177,11 @@ Model Model::with_members(std::vector<Member> members, const std::vector<Run>& r
                           const Plugins& plugins) const {
   ModelData data = ensemble_->data;
   data.members = std::move(members);
+  data.central_member = 0;
   const auto ensemble = std::make_shared<Ensemble>(std::move(data));
   std::vector<std::string> unread;
   const RunSet prepared(ensemble->equations, runs, plugins, unread);
-  ensemble->data.bands =
-      calibrate_bands(*ensemble, prepared, predict_samples(*ensemble, prepared.runs, 1), {});
+  calibrate(*ensemble, prepared, {}, 1);
   return Model(ensemble);
 }
 

@@ -8,39 +8,113 @@
 namespace hybridfit {
 namespace {
 
-constexpr double kCoverage = 0.95, kNormalQuantile = 1.96;
+constexpr double kCoverage = 0.95;
 
-}  // namespace
+using Pairs = std::vector<std::vector<Pair>>;
 
-// Conformal: the factor is the quantile of the errors on unseen runs, each measured against its own band.
-std::vector<Band> calibrate_bands(const Ensemble& ensemble, const RunSet& data,
-                                  const std::vector<PredictedRun>& predicted, const Strategy& strategy) {
-  const bool held_out =
-      std::ranges::any_of(predicted, [](const PredictedRun& run) { return run.held_out.members > 0; });
-  const std::vector<std::vector<Pair>> pairs = pair_samples(ensemble.equations, data.runs, predicted);
-  std::vector<Band> bands;
+/// The member whose predictions of a batch of runs lie nearest to the others'.
+int most_central(const Ensemble& ensemble, const RunSet& data) {
+  std::vector<RunView> runs;
+  for (int run = 0; run < std::min(kLanes, length(data.runs)); ++run)
+    runs.push_back({&data.runs[run].schedule, &data.runs[run].corners});
+  const int members = std::min(length(ensemble.dynamics), 16),
+            first = table_layout(ensemble.equations).outputs;
+  const Stepping rough{.method = ensemble.data.integrator, .tolerance = 0.01, .spare_steps = 20'000};
+  std::vector<std::vector<Table>> tables;
+  for (int m = 0; m < members && members > 2; ++m)
+    tables.push_back(tabulate(ensemble.dynamics[m], ensemble.data.members[m], rough, runs));
+  const auto distance = [&](int m) {
+    double sum = 0;
+    for (const std::vector<Table>& other : tables)
+      for (int run = 0; run < length(runs); ++run)
+        for (int o = 0; o < length(data.spreads); ++o)
+          sum += std::fmin(
+              (tables[m][run].values.col(first + o) - other[run].values.col(first + o)).abs().mean() /
+                  data.spreads[o],
+              1.0);
+    return sum;
+  };
+  return std::ranges::min(counting(members), {}, distance);
+}
+
+/// Conformal: a quantile of each output's scores, which leans on that of all outputs where they are few.
+std::vector<double> quantiles(const std::vector<std::vector<double>>& scores, double coverage,
+                              const Strategy& strategy) {
+  const auto of = [&](const std::vector<double>& some) {
+    return quantile(some, coverage * (1 + 1.0 / std::max(length(some), 1)));
+  };
+  std::vector<double> all, found;
+  for (const std::vector<double>& own : scores) all.insert(all.end(), own.begin(), own.end());
+  for (const std::vector<double>& own : scores)
+    found.push_back(std::lerp(of(all), of(own), length(own) / (length(own) + strategy.pooled_scores + 1e-9)));
+  return found;
+}
+
+/// After plain least squares, the noise is the error on the training runs, and the whole band is widened.
+void widen_whole_bands(Ensemble& ensemble, const Pairs& pairs, bool held_out, const Strategy& strategy) {
+  std::vector<Band>& bands = ensemble.data.bands;
   std::vector<std::vector<double>> scores(pairs.size());
-  std::vector<double> all_scores;
   for (int o = 0; o < length(pairs); ++o) {
     Moments squares;
     for (const Pair& pair : pairs[o]) squares.add(square(pair.miss(pair.predicted) / pair.sample->sigma));
-    Band& band = bands.emplace_back(
-        Band{data.sigmas[o], squares.count ? std::max(std::sqrt(squares.mean), 1e-9) : 1, 1});
+    bands[o].noise = squares.count ? std::max(std::sqrt(squares.mean), 1e-9) : 1;
     for (const Pair& pair : pairs[o])
       if (const double error = pair.miss(held_out ? pair.held_out : pair.predicted); std::isfinite(error))
-        scores[o].push_back(std::abs(error) / band.half_width(pair.sample->sigma, pair.variance));
-    all_scores.insert(all_scores.end(), scores[o].begin(), scores[o].end());
+        scores[o].push_back(std::abs(error) /
+                            std::sqrt(square(bands[o].noise * pair.sample->sigma) + pair.variance));
   }
   const double averaging = held_out ? std::min((length(ensemble.data.members) - 1) / 8.0, 1.0) : 0;
-  const double coverage = kCoverage - strategy.coverage_allowance * averaging;
-  const auto factor = [&](const std::vector<double>& of) {
-    return quantile(of, coverage * (1 + 1.0 / std::max(length(of), 1)));
-  };
-  for (int o = 0; o < length(bands); ++o) {
-    const double own = length(scores[o]) / (length(scores[o]) + strategy.pooled_scores + 1e-9);
-    bands[o].factor = std::max(std::lerp(factor(all_scores), factor(scores[o]), own), kNormalQuantile);
+  const std::vector<double> factors =
+      quantiles(scores, kCoverage - strategy.coverage_allowance * averaging, strategy);
+  for (int o = 0; o < length(bands); ++o) bands[o].factor = std::max(factors[o], kNormalQuantile);
+}
+
+/// Learned noise is known, so only the prediction's own variance is widened, by what each sample would need.
+void widen_model_parts(Ensemble& ensemble, const Pairs& pairs, bool held_out, const Strategy& strategy) {
+  std::vector<Band>& bands = ensemble.data.bands;
+  BandShapes shapes = ensemble.band_shapes();
+  std::vector<std::vector<double>> needs(pairs.size());
+  for (int o = 0; o < length(pairs); ++o) {
+    bands[o].factor = student_quantile(std::max(length(pairs[o]) - length(ensemble.parameters), 2));
+    for (const Pair& pair : pairs[o]) {
+      // One member lies off the ensemble's mean by the members' spread.
+      const double known = shapes.noise_variance(o, pair.predicted, pair.variance) +
+                           held_out * strategy.member_allowance * pair.members_variance;
+      const double excess =
+          square(pair.miss(held_out ? pair.held_out : pair.predicted) / bands[o].factor) - known;
+      if (!pair.outlier && std::isfinite(excess))
+        needs[o].push_back(std::min(std::sqrt(std::max(excess, 0.0) / (pair.variance + 1e-300)),
+                                    strategy.largest_model_factor));
+    }
   }
-  return bands;
+  const std::vector<double> factors = quantiles(needs, kCoverage, strategy);
+  for (int o = 0; o < length(bands) && ensemble.equations.has_network(); ++o)
+    bands[o].model_factor = std::max(factors[o], held_out ? 1 : strategy.untested_model_factor);
+}
+
+}  // namespace
+
+ReviewedRuns calibrate(Ensemble& ensemble, const RunSet& data, const Strategy& strategy, int threads,
+                       const std::function<std::vector<double>(const Schedule&)>& further) {
+  ensemble.data.bands.clear();
+  for (int o = 0; o < length(data.sigmas); ++o) {
+    const int state = ensemble.equations.state_of_output(o);
+    const bool never_negative = std::ranges::all_of(data.runs, [&](const SampledRun& run) {
+      return std::ranges::all_of(run.samples.outputs[o].values, [](double value) { return value >= 0; });
+    });
+    ensemble.data.bands.push_back(
+        {.sigma = data.sigmas[o],
+         .nonnegative =
+             never_negative && (state < 0 || ensemble.data.structure.scales[state].guard != Guard::none)});
+  }
+  if (ensemble.central) ensemble.choose_central_member(most_central(ensemble, data));
+
+  ReviewedRuns reviewed(ensemble, data.runs, threads, further);
+  const bool held_out = std::ranges::any_of(reviewed.predicted,
+                                            [](const PredictedRun& run) { return run.held_out.members > 0; });
+  (ensemble.central ? widen_model_parts : widen_whole_bands)(
+      ensemble, pair_samples(ensemble.equations, reviewed), held_out, strategy);
+  return reviewed;
 }
 
 }  // namespace hybridfit

@@ -6,7 +6,9 @@
 
 namespace hybridfit {
 
-std::vector<Band> calibrate_bands(const Ensemble& ensemble, const RunSet& data,
-                                  const std::vector<PredictedRun>& predicted, const Strategy& strategy);
+/// Gives the ensemble its central member and its bands, and returns the training runs as it then predicts
+/// them.
+ReviewedRuns calibrate(Ensemble& ensemble, const RunSet& data, const Strategy& strategy, int threads,
+                       const std::function<std::vector<double>(const Schedule&)>& further = {});
 
 }  // namespace hybridfit

@@ -6,7 +6,7 @@ namespace hybridfit {
 
 bool Keeper::offer(long step, long iteration, const Evaluation& errors, const Vector& values) {
   if (std::ranges::any_of(kept_, [&](const Snapshot& kept) { return kept.values == values; })) return false;
-  const bool best = kept_.empty() || errors.valid_error < kept_[0].errors.valid_error;
+  const bool best = keeps_last_ || kept_.empty() || errors.valid_error < kept_[0].errors.valid_error;
   kept_.push_back({step, iteration, errors, values});
   prune();
   return best;
@@ -19,8 +19,9 @@ void Keeper::rescore(Objective& objective) {
 }
 
 void Keeper::prune() {
-  std::ranges::sort(kept_, {}, [](const Snapshot& s) {
-    return std::tuple(s.errors.valid_error, s.errors.train_error, s.step, s.iteration);
+  std::ranges::sort(kept_, {}, [&](const Snapshot& s) {
+    return std::tuple(-s.step * keeps_last_, -s.iteration * keeps_last_, s.errors.valid_error,
+                      s.errors.train_error, s.step, s.iteration);
   });
   for (long i = length(kept_) - 1; i >= most_; --i) {
     const auto better = [&](const Snapshot& other) {

@@ -16,12 +16,14 @@ struct Snapshot {
 
 class Keeper {
  public:
-  explicit Keeper(long best_models) : most_(best_models) {}
+  /// With `keeps_last`, the latest model counts as the best.
+  Keeper(long best_models, bool keeps_last) : most_(best_models), keeps_last_(keeps_last) {}
 
   /// True if this is the best validation error so far.
   bool offer(long step, long iteration, const Evaluation& errors, const Vector& values);
   /// Scores the kept models anew.
   void rescore(Objective& objective);
+  void clear() { kept_.clear(); }
   /// Each model once, best validation error first.
   const std::vector<Snapshot>& kept() const { return kept_; }
 
@@ -29,6 +31,7 @@ class Keeper {
   void prune();
 
   long most_;
+  bool keeps_last_;
   std::vector<Snapshot> kept_;
 };
 

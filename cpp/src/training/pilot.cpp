@@ -5,6 +5,7 @@
 
 #include "expression/compiler.hpp"
 #include "hybridfit/errors.hpp"
+#include "model/first_samples.hpp"
 #include "model/scales.hpp"
 #include "simulation/faults.hpp"
 
@@ -89,6 +90,9 @@ Pilot run_pilot(const Equations& equations, const std::vector<Run>& runs, const 
   pilot.state_scales = scales_by_simulation(equations, data, member, settings.integrator);
   const Dynamics unfitted = constant_dynamics(equations, data, pilot.state_scales, member);
   if (!equations.volumes.empty()) check_all_volumes(unfitted, member, runs, data, stepping);
+  std::vector<const Schedule*> schedules;
+  for (const SampledRun& run : data.runs) schedules.push_back(&run.schedule);
+  pilot.initial = nominal_initial(unfitted, member, schedules);
   try {
     pilot.slopes = find_slopes(unfitted, member, data, plugins);
   } catch (const StudyError&) {

@@ -13,6 +13,7 @@ struct Pilot {
   std::vector<double>
       scanned_parameters;  ///< the study's starts, but where another order of magnitude is far better
   std::vector<StateScale> state_scales;
+  std::vector<std::vector<double>> initial;  ///< by run and state, with first samples taken as they are
   /// By run and network input: the values at the sampled times, from the samples where there are any.
   std::vector<std::vector<std::vector<double>>> network_inputs;
   std::vector<RunSlopes> slopes;  ///< empty if those of some state are unknown

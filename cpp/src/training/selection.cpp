@@ -13,7 +13,9 @@ namespace hybridfit {
 
 Selection select_members(const std::vector<Start>& starts, const Strategy& strategy) {
   const auto model = [&](std::size_t i) -> const KeptModel& { return starts[i].kept[0]; };
-  const auto rank = [&](std::size_t i) { return std::pair(model(i).valid_error, starts[i].start); };
+  const auto rank = [&](std::size_t i) {
+    return std::pair(starts[i].loss.value_or(model(i).valid_error), starts[i].start);
+  };
   std::set<long> boots;
   std::map<long, std::size_t> best;
   for (std::size_t i = 0; i < starts.size(); ++i) {
@@ -23,8 +25,13 @@ Selection select_members(const std::vector<Start>& starts, const Strategy& strat
     std::size_t& of_boot = best.try_emplace(starts[i].boot, i).first->second;
     if (rank(i) < rank(of_boot)) of_boot = i;
   }
-  std::vector<double> errors;
-  for (const auto& entry : best) errors.push_back(model(entry.second).train_error);
+  std::vector<double> errors, valid_errors;
+  for (const auto& entry : best)
+    errors.push_back(model(entry.second).train_error),
+        valid_errors.push_back(model(entry.second).valid_error);
+  if (const double limit = std::max(strategy.runaway_ratio * quantile(valid_errors, 0.5), 1.0);
+      strategy.runaway_ratio > 0)
+    std::erase_if(best, [&](const auto& entry) { return model(entry.second).valid_error > limit; });
   const double usual = quantile(errors, 0.5);
   const double stuck =
       strategy.stuck_ratio > 0 ? std::max(strategy.stuck_ratio * usual, strategy.stuck_floor) : kInfinity;
@@ -36,7 +43,7 @@ Selection select_members(const std::vector<Start>& starts, const Strategy& strat
       selection.starts.push_back(found->second);
       continue;
     }
-    const std::string reason = found == best.end() ? "it diverges on its validation runs."
+    const std::string reason = found == best.end() ? "it diverges or runs away on its validation runs."
                                                    : text("it got stuck at a training error of ",
                                                           roughly(model(found->second).train_error),
                                                           ", where others have ", roughly(usual), ".");

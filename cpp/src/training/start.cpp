@@ -6,26 +6,25 @@
 #include "training/first_guess.hpp"
 #include "training/keeper.hpp"
 #include "training/refine_steps.hpp"
-#include "training/weight_decay.hpp"
+#include "training/uncertainty.hpp"
 #include "training/weighting.hpp"
 
 namespace hybridfit {
 namespace {
 
-/// Tells when the cost has stopped falling fast.
+/// Tells when updates have stopped gaining much.
 class Settling {
  public:
   explicit Settling(const Strategy& strategy) : strategy_(strategy) {}
 
-  void see(double cost) {
-    if (!over()) slow_ = cost > (1 - strategy_.settled_gain) * last_ ? slow_ + 1 : 0;
-    last_ = cost;
+  void see(const LevenbergMarquardt& optimiser) {
+    if (!over())
+      slow_ = optimiser.gain() < strategy_.settled_gain * optimiser.evaluation().cost ? slow_ + 1 : 0;
   }
   bool over() const { return slow_ >= strategy_.settled_updates; }
 
  private:
   const Strategy& strategy_;
-  double last_ = kInfinity;
   int slow_ = 0;
 };
 
@@ -41,168 +40,201 @@ class StartTrainer {
         team_(team),
         progress_(progress),
         random_{settings_.seed, static_cast<std::uint64_t>(id.boot), static_cast<std::uint64_t>(id.start)},
-        dynamics_(problem.equations, problem.structure, boot.blank),
         guess_(problem, boot, id.start, random_),
-        unknowns_(guess_.unknowns()),
-        noise_(implied_sigmas(problem)),
-        values_(guess_.values()),
-        decay_(problem.structure.layer_sizes, strategy_),
-        accuracy_(working_accuracy(problem.equations, settings_.integrator, strategy_)),
-        keeper_(settings_.best_models) {}
+        at_{guess_.unknowns(), guess_.values()},
+        priors_(problem, at_.unknowns, Priors::Fit::samples),
+        learns_noise_(settings_.noise == NoiseSetting::learned),
+        keeps_last_(learns_noise_ && (!problem.overview.holds_out_runs || strategy_.keeps_last > 0)),
+        keeper_(settings_.best_models, keeps_last_) {}
 
   Start train() {
     nudge_runs(strategy_.copy_nudge);
     if (settings_.learning == Learning::differential) {
-      Objective slopes = on_slopes(dynamics_);
-      descend(slopes, nullptr);
-      if (!settings_.auto_transition) return outcome(slopes);
-      if (!keeper_.kept().empty()) values_ = keeper_.kept()[0].values;
-      keeper_ = Keeper(settings_.best_models);
-    } else if (const double error = warm_up(); std::isfinite(error)) {
-      nudge_runs(std::min(strategy_.copy_nudge, 0.2 * error));  // precise data needs less
+      const Dynamics dynamics = compiled(problem_.structure);
+      Objective slopes = on_slopes(dynamics);
+      Priors priors(problem_, at_.unknowns, Priors::Fit::slopes);
+      descend(slopes, nullptr, priors);
+      if (!settings_.auto_transition) return outcome(slopes, priors);
+      if (!keeper_.kept().empty()) at_.values = keeper_.kept()[0].values;
+      keeper_.clear();
+    } else {
+      fit_slopes();
     }
-    Objective runs = on_runs(dynamics_, accuracy_), reference = on_runs(dynamics_, problem_.final_accuracy());
-    runs.weigh(noise_);
+    warm_up();
+
+    const Dynamics dynamics = compiled(problem_.structure);
+    Objective runs = on_runs(dynamics, working_accuracy(problem_.equations, settings_.integrator, strategy_));
+    Objective reference = on_runs(dynamics, problem_.final_accuracy());
     keeper_.rescore(runs);
-    descend(runs, &reference);
-    Objective as_predicted(dynamics_, unknowns_, problem_.data.runs, boot_.split, problem_.final_accuracy(),
+    descend(runs, &reference, priors_);
+    Objective as_predicted(dynamics, at_.unknowns, problem_.data.runs, boot_.split, problem_.final_accuracy(),
                            &team_);
     keeper_.rescore(as_predicted);
-    return outcome(unknowns_.weights() > 0 ? runs : as_predicted);
+    return outcome(has_weights() ? runs : as_predicted, priors_);
   }
 
  private:
+  bool has_weights() const { return at_.unknowns.weights() > 0; }
+  double iterations() const { return static_cast<double>(*settings_.iterations); }
+  Dynamics compiled(const Structure& structure) const {
+    return {problem_.equations, structure, boot_.blank, at_.unknowns.extras()};
+  }
+  Structure unfaded() const { return without_fading(problem_.equations, problem_.structure); }
   Objective on_slopes(const Dynamics& dynamics) const {
-    return {dynamics, unknowns_, problem_.pilot.slopes, boot_.split, &team_};
+    return {dynamics, at_.unknowns, problem_.pilot.slopes, boot_.split, &team_};
   }
   Objective on_runs(const Dynamics& dynamics, const Accuracy& accuracy) const {
     return {dynamics,
-            unknowns_,
+            at_.unknowns,
             nudged_ ? nudged_->runs : problem_.data.runs,
             nudged_ ? nudged_->split : boot_.split,
             accuracy,
             &team_};
   }
-  LevenbergMarquardt optimiser_for(Objective& objective) {
-    LevenbergMarquardt optimiser(objective, unknowns_.weights() == 0, random_);
-    optimiser.precisions.head(unknowns_.weights()) = decay_.strengths();
-    return optimiser;
-  }
 
   void nudge_runs(double nudge) {
-    if (unknowns_.weights() > 0 && unknowns_.size() == unknowns_.shared() &&
+    nudged_.reset();
+    if (has_weights() && at_.unknowns.size() == at_.unknowns.shared() &&
         length(boot_.split.train) <= strategy_.runs_with_copies)
       nudged_.emplace(problem_.data.runs, boot_.split, nudge);
   }
 
-  bool competes_unsettled() const {
-    const double iterations = static_cast<double>(*settings_.iterations);
-    return step_ > 1 || unknowns_.weights() == 0 || iterations < strategy_.iterations_to_compete_late ||
-           iteration_ >
-               std::min(std::floor(iterations * strategy_.late_share), iterations - settings_.best_models);
+  /// Goes on from where the last phase ended, or from a tamer guess if that blows up.
+  bool resume(LevenbergMarquardt& optimiser, const Priors& priors) {
+    if (!(damping_ > 0 && optimiser.restart(at_.values, damping_)) &&
+        (runs_differ_ || !guess_.restart_where_finite(optimiser, at_.values)))
+      return false;
+    at_.values = optimiser.values();
+    priors.impose(optimiser);
+    return true;
   }
 
-  bool update(LevenbergMarquardt& optimiser, WeightDecay& decay) {
+  bool competes_unsettled() const {
+    return step_ > 1 || keeps_last_ || !has_weights() ||
+           iterations() < strategy_.iterations_to_compete_late ||
+           iteration_ > std::min(std::floor(iterations() * strategy_.late_share),
+                                 iterations() - settings_.best_models);
+  }
+
+  bool update(LevenbergMarquardt& optimiser, Priors& priors) {
     team_.check();
     if (!optimiser.iterate()) return false;
-    if (unknowns_.weights() > 0)
-      if (const Vector determined = optimiser.determined(); determined.allFinite())
-        decay.adapt(optimiser, determined);
-    values_ = optimiser.values();
+    priors.learn(optimiser);
+    at_.values = optimiser.values();
     ++iteration_, ++updates_, ++progress_;
     return true;
   }
 
-  /// The first updates fit the slopes of the samples, and then the runs, both without fading. Returns the
-  /// training error.
-  double warm_up() {
-    const Dynamics unfaded(problem_.equations, without_fading(problem_.equations, problem_.structure),
-                           boot_.blank);
-    Objective runs = on_runs(unfaded, accuracy_);
-    runs.weigh(noise_);
-    const long slope_updates = std::min(*settings_.iterations / 4, std::lround(strategy_.slope_updates));
-    if (slope_updates > 0 && guess_.learns_from_slopes()) {
-      Objective slopes = on_slopes(unfaded);
-      LevenbergMarquardt optimiser = optimiser_for(slopes);
-      WeightDecay decay = decay_;  // slopes are far noisier than samples
-      if (optimiser.restart(values_))
-        while (iteration_ < slope_updates && update(optimiser, decay))
-          if (competes_unsettled()) keeper_.offer(step_, iteration_, runs.evaluate(values_), values_);
-    }
-    if (unknowns_.weights() == 0) return kInfinity;
+  void fit_slopes() {
+    const long updates = std::min(*settings_.iterations / 4, std::lround(strategy_.slope_updates));
+    if (updates == 0 || !guess_.learns_from_slopes()) return;
+    const Dynamics dynamics = compiled(unfaded());
+    Objective slopes = on_slopes(dynamics);
+    Objective runs = on_runs(dynamics, working_accuracy(problem_.equations, settings_.integrator, strategy_));
+    Priors priors(problem_, at_.unknowns, Priors::Fit::slopes);
+    LevenbergMarquardt optimiser(slopes, !has_weights(), random_);
+    if (!optimiser.restart(at_.values)) return;
+    priors.impose(optimiser);
+    while (iteration_ < updates && update(optimiser, priors))
+      if (!keeps_last_ && competes_unsettled())
+        keeper_.offer(step_, iteration_, runs.evaluate(at_.values), at_.values);
+  }
 
-    LevenbergMarquardt optimiser = optimiser_for(runs);
-    if (!guess_.restart_where_finite(optimiser, values_)) return kInfinity;
-    values_ = optimiser.values();
-    const double last =
-        std::floor(static_cast<double>(*settings_.iterations) * strategy_.unfaded_share + 1e-9);
-    for (Settling settling(strategy_); !settling.over() && iteration_ < last && update(optimiser, decay_);) {
-      settling.see(optimiser.evaluation().cost);
-      curve_.add(updates_, optimiser.evaluation());
-      if (competes_unsettled()) keeper_.offer(step_, iteration_, optimiser.evaluation(), values_);
+  /// The first updates on the runs go without fading, and with all runs alike. Then they may differ.
+  void warm_up() {
+    const double last = std::floor(iterations() * strategy_.unfaded_share + 1e-9);
+    if (learns_noise_ && settle(has_weights() ? std::min(last, strategy_.alike_updates) : last)) {
+      const Structure structure = unfaded();
+      if (auto differing = let_runs_differ(problem_, boot_, structure, at_, priors_.decay(),
+                                           *priors_.learned_noise(), team_)) {
+        at_ = std::move(*differing);
+        priors_.follow(at_.unknowns);
+        runs_differ_ = true;
+        nudged_.reset();
+        keeper_.clear();
+      }
     }
-    damping_ = optimiser.damping();
-    return optimiser.evaluation().train_error;
+    if (has_weights() && (learns_noise_ || settings_.learning == Learning::sensitivity)) settle(last);
+  }
+
+  /// False if no simulation is finite.
+  bool settle(double last) {
+    const Dynamics dynamics = compiled(unfaded());
+    std::optional<double> error;
+    {
+      Objective runs =
+          on_runs(dynamics, working_accuracy(problem_.equations, settings_.integrator, strategy_));
+      LevenbergMarquardt optimiser(runs, !has_weights(), random_);
+      if (!resume(optimiser, priors_)) return false;
+      for (Settling settling(strategy_);
+           !settling.over() && iteration_ < last && update(optimiser, priors_);) {
+        settling.see(optimiser);
+        curve_.add(updates_, optimiser.evaluation());
+        if (competes_unsettled()) keeper_.offer(step_, iteration_, optimiser.evaluation(), at_.values);
+      }
+      damping_ = optimiser.damping();
+      error = optimiser.evaluation().train_error;
+    }
+    if (nudged_) nudge_runs(std::min(strategy_.copy_nudge, 0.2 * *error));  // precise data needs less
+    return true;
   }
 
   /// Takes all steps. `reference`, unless null, is what the simulations are checked against.
-  void descend(Objective& objective, Objective* reference) {
-    LevenbergMarquardt optimiser = optimiser_for(objective);
-    bool ready = (damping_ > 0 && optimiser.restart(values_, damping_)) ||
-                 guess_.restart_where_finite(optimiser, values_);
-    for (; ready; ready = !keeper_.kept().empty() && optimiser.restart(keeper_.kept()[0].values)) {
-      stopped_ = take_step(optimiser, reference);
+  void descend(Objective& objective, Objective* reference, Priors& priors) {
+    LevenbergMarquardt optimiser(objective, !has_weights(), random_);
+    for (bool ready = resume(optimiser, priors); ready;) {
+      stopped_ = take_step(optimiser, reference, priors);
+      if (keeps_last_ && priors.learned_noise()) loss_ = priors.loss(optimiser);
       iteration_ = 0;
-      if (++step_ > settings_.steps) break;
+      ready = ++step_ <= settings_.steps && !keeper_.kept().empty() &&
+              optimiser.restart(keeper_.kept()[0].values);
     }
     step_ = 1;
   }
 
-  Stopped take_step(LevenbergMarquardt& optimiser, Objective* reference) {
+  Stopped take_step(LevenbergMarquardt& optimiser, Objective* reference, Priors& priors) {
     Stopped stopped = Stopped::iteration_limit;
     Settling settling(strategy_);
-    for (long stale = 0; iteration_ < *settings_.iterations && stopped == Stopped::iteration_limit;) {
-      const bool moved = update(optimiser, decay_);
+    for (long stale = 0, idle = 0;
+         iteration_ < *settings_.iterations && stopped == Stopped::iteration_limit;) {
+      const bool moved = update(optimiser, priors);
       if (moved) {
         curve_.add(updates_, optimiser.evaluation());
-        settling.see(optimiser.evaluation().cost);
+        settling.see(optimiser);
         if (settling.over() || competes_unsettled())
-          stale = keeper_.offer(step_, iteration_, optimiser.evaluation(), values_) ? 0 : stale + 1;
+          stale = keeper_.offer(step_, iteration_, optimiser.evaluation(), at_.values) ? 0 : stale + 1;
+        // While the weights of the samples shift, some step always gains a little.
+        const std::optional<LearnedNoise>& noise = priors.learned_noise();
+        idle =
+            noise && optimiser.gain() < strategy_.negligible_gain * noise->unit() * (has_weights() ? 1 : 1e-3)
+                ? idle + 1
+                : 0;
       }
-      const bool ended = !moved || (*settings_.patience > 0 && stale >= *settings_.patience);
+      const bool converged = !moved || idle >= strategy_.settled_updates;
+      const bool ended = converged || (*settings_.patience > 0 && stale >= *settings_.patience);
       const bool due = ended || std::fmod(static_cast<double>(updates_), strategy_.accuracy_interval) == 0;
       if (reference && due && refine_steps(optimiser, *reference, strategy_)) {
         keeper_.rescore(optimiser.objective());
         optimiser.refresh();
-        stale = 0;
+        stale = idle = 0;
       } else if (ended) {
-        stopped = moved ? Stopped::patience : Stopped::converged;
+        stopped = converged ? Stopped::converged : Stopped::patience;
       }
     }
-    if (keeper_.kept().empty()) keeper_.offer(step_, iteration_, optimiser.evaluation(), optimiser.values());
+    if (keeper_.kept().empty() || keeps_last_)
+      keeper_.offer(step_, iteration_, optimiser.evaluation(), optimiser.values());
     return stopped;
   }
 
-  Start outcome(Objective& objective) {
+  Start outcome(Objective& objective, const Priors& priors) {
     progress_ += problem_.overview.budget - updates_;
     Start start{id_.boot, id_.start,     updates_,
                 {},       curve_.points, keeper_.kept().empty() ? Stopped::diverged : stopped_};
+    if (!problem_.overview.holds_out_runs) start.loss = loss_;
     for (const Snapshot& kept : keeper_.kept())
       start.kept.push_back({kept.step, kept.iteration, kept.errors.train_error, kept.errors.valid_error,
-                            member_at(kept.values, objective)});
+                            described_member(problem_, objective, kept.values, priors)});
     return start;
-  }
-
-  Member member_at(const Vector& values, Objective& objective) {
-    Member member = unknowns_.member(values);
-    if (member.parameters.empty()) return member;
-    const Vector errors = standard_errors(objective, values, optimiser_for(objective).precisions);
-    for (int p = 0; p < length(member.parameters); ++p) {
-      const Transform& transform = unknowns_.blocks()[p].transform;
-      member.parameter_errors[p] =
-          errors[unknowns_.position(p)] * (transform.logarithmic ? member.parameters[p] : transform.scale);
-    }
-    return member;
   }
 
   const Problem& problem_;
@@ -213,22 +245,21 @@ class StartTrainer {
   const Team& team_;
   std::atomic<long>& progress_;
   Random random_;
-  Dynamics dynamics_;
   FirstGuess guess_;
-  const Unknowns& unknowns_;
-  LeastSquares noise_;
-  std::optional<NudgedRuns> nudged_;
 
   // What one phase hands to the next.
-  Vector values_;
-  WeightDecay decay_;
+  Position at_;
+  Priors priors_;
+  std::optional<NudgedRuns> nudged_;
   double damping_ = 0;
-  Accuracy accuracy_;
+  bool runs_differ_ = false;
 
+  const bool learns_noise_, keeps_last_;
   Keeper keeper_;
   LearningCurve curve_;
   long step_ = 1, iteration_ = 0, updates_ = 0;
   Stopped stopped_ = Stopped::iteration_limit;
+  std::optional<double> loss_;
 };
 
 }  // namespace

@@ -28,9 +28,15 @@ Strategy Strategy::with(const std::map<std::string, double>& replaced) {
       NAMED(mechanistic_tolerance), NAMED(spare_steps), NAMED(largest_state), NAMED(accuracy_interval),
       NAMED(misfit_share), NAMED(least_gap), NAMED(largest_gap), NAMED(first_decay), NAMED(decay_growth),
       NAMED(usual_weight_variance), NAMED(converging_weights), NAMED(most_correlation), NAMED(output_freedom),
-      NAMED(runs_with_copies), NAMED(copy_nudge), NAMED(least_implied_sigma), NAMED(stuck_ratio),
-      NAMED(stuck_floor), NAMED(coverage_allowance), NAMED(pooled_scores), NAMED(clustered_points),
-      NAMED(domain_share), NAMED(margin_runs), NAMED(least_margin), NAMED(most_margin), NAMED(state_margin),
+      NAMED(constant_noise_updates), NAMED(least_constant_share), NAMED(usual_outliers), NAMED(robust_slopes),
+      NAMED(alike_updates), NAMED(evidence_for_exact), NAMED(evidence_for_differing),
+      NAMED(weights_in_evidence), NAMED(pooled_runs), NAMED(largest_spread), NAMED(negligible_gain),
+      NAMED(keeps_last), NAMED(runs_with_copies), NAMED(copy_nudge), NAMED(least_implied_sigma),
+      NAMED(stuck_ratio), NAMED(stuck_floor), NAMED(runaway_ratio), NAMED(x_temper), NAMED(x_most_variance),
+      NAMED(x_a), NAMED(x_b), NAMED(x_c), NAMED(coverage_allowance), NAMED(pooled_scores),
+      NAMED(member_allowance), NAMED(untested_model_factor), NAMED(largest_model_factor),
+      NAMED(clustered_points), NAMED(domain_share), NAMED(margin_runs), NAMED(least_margin),
+      NAMED(most_margin), NAMED(state_margin),
   });
   // clang-format on
 #undef NAMED

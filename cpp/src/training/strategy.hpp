@@ -99,6 +99,33 @@ struct Strategy {
   /// off.
   double output_freedom = 9;
 
+  // Learned noise, and the differences between runs.
+  /// Until the predictions are a guide to the size of each sample, the noise has no relative part.
+  double constant_noise_updates = 3;
+  /// The constant part is at least this share of the relative one at a typical sample. 0: off.
+  double least_constant_share = 0;
+  /// The share of gross errors that is expected before the data has a say. 0: off.
+  double usual_outliers = 0.01;
+  /// Whether slopes too are weighed against outliers. 0: off.
+  double robust_slopes = 1;
+  /// Updates in which all runs are alike. Later, the network would have begun to tell the runs apart by
+  /// chance.
+  double alike_updates = 20;
+  /// The evidence, as a logarithm, that first samples must show to count as exact, and rates to count as
+  /// differing.
+  double evidence_for_exact = 2, evidence_for_differing = 0;
+  /// With more weights than this, that evidence is found with the weights frozen, which costs far less.
+  double weights_in_evidence = 200;
+  /// The spreads of the rates lean on their mean, as if so many more runs of that spread had been seen. 0:
+  /// off.
+  double pooled_runs = 1;
+  /// A run that differs by more is another process, and the network must explain it.
+  double largest_spread = 0.3;
+  /// With learned noise, a start has converged once a few updates together gain less than this, in chi².
+  double negligible_gain = 0.01;
+  /// Whether a start keeps its last model even where runs are held out.
+  double keeps_last = 0;
+
   /// A network can fit a few runs by balancing them on a knife's edge, from which any other run falls off. So
   /// up to this many runs are trained with copies whose initial states differ by this share. 0: off.
   double runs_with_copies = 4, copy_nudge = 0.01;
@@ -109,6 +136,10 @@ struct Strategy {
   /// A boot is left out if its training error is this many times the median boot's, and above the floor. 0:
   /// off.
   double stuck_ratio = 3, stuck_floor = 0.1;
+  /// Likewise if its validation error is this many times the median boot's, and above 1: it runs away. 0:
+  /// off.
+  double runaway_ratio = 10;
+  double x_temper = 0, x_most_variance = 0, x_a = 0, x_b = 0, x_c = 0;
 
   // Bands.
   /// An unseen run is scored on one or two members, which err more than many together. So the coverage that
@@ -116,6 +147,12 @@ struct Strategy {
   double coverage_allowance = 0.05;
   /// A quantile of fewer scores than this is noisy, so it leans on that of all outputs.
   double pooled_scores = 100;
+
+  /// With learned noise, the share of the members' variance by which one of them may err more than their
+  /// mean.
+  double member_allowance = 1;
+  /// On the prediction's standard deviation: where no run is held out to tell, and at most.
+  double untested_model_factor = 1.5, largest_model_factor = 5;
 
   // The domain.
   /// More points hardly move the clusters.

@@ -33,7 +33,13 @@ def process_of(tables: StudyTables) -> Process:
         network=_network(tables),
         terms=_definitions(tables.terms),
         states=[
-            State(name, **dict(each), initial=initial[name].start, fit=initial[name].fit)
+            State(
+                name,
+                **dict(each),
+                initial=initial[name].start,
+                fit=initial[name].fit,
+                exact=initial[name].fit is False,
+            )
             for name, each in tables.states.items()
         ],
         outputs=[

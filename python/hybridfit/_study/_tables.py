@@ -133,6 +133,7 @@ class Training(Table):
     best_models: Count | None = None
     threads: Annotated[Count, Field(ge=0)] = 0
     seed: Annotated[int, Field(ge=0, lt=2**64), BeforeValidator(_not_a_flag)] | None = None
+    noise: Annotated[Literal["learned", "plain"], AnyCase] | None = None
     strategy: dict[str, Number] | None = None
 
 

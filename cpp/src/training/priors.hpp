@@ -1,0 +1,43 @@
+// All that a start learns beside its unknowns: the noise, the weight decay and the spreads between runs.
+#pragma once
+
+#include <optional>
+
+#include "training/run_blocks.hpp"
+#include "training/weight_decay.hpp"
+
+namespace hybridfit {
+
+class Priors {
+ public:
+  /// On slopes, the noise is learned for the first updates alone, and keeps the shape of the slopes' sigmas.
+  enum class Fit { samples, slopes };
+  Priors(const Problem& problem, const Unknowns& unknowns, Fit fit);
+
+  /// The unknowns have gained blocks.
+  void follow(const Unknowns& unknowns) { spreads_ = RunSpreads(unknowns, *strategy_); }
+  /// Gives an optimiser the priors, and its observations their weights. It must have been restarted.
+  void impose(LevenbergMarquardt& optimiser) const;
+  /// After each update.
+  void learn(LevenbergMarquardt& optimiser);
+
+  const NoiseModel& noise() const { return learned_ ? static_cast<const NoiseModel&>(*learned_) : plain_; }
+  const std::optional<LearnedNoise>& learned_noise() const { return learned_; }
+  const RunSpreads& spreads() const { return spreads_; }
+  const Vector& decay() const { return decay_.strengths(); }
+  Vector precisions(const Unknowns& unknowns) const;
+  /// Minus the logarithm of the evidence, at the optimiser's values. It needs learned noise.
+  double loss(LevenbergMarquardt& optimiser) const;
+
+ private:
+  const Strategy* strategy_;
+  LeastSquares plain_;
+  std::optional<LearnedNoise> learned_;
+  WeightDecay decay_;
+  RunSpreads spreads_;
+  Vector determined_;
+  double temper_ = 1;
+  long lessons_ = 0;
+};
+
+}  // namespace hybridfit

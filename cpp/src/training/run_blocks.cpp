@@ -1,0 +1,307 @@
+#include "training/run_blocks.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "model/first_samples.hpp"
+#include "support/statistics.hpp"
+
+namespace hybridfit {
+namespace {
+
+/// Between runs, of the rates' logarithms: what the evidence chooses from, before the spreads are learned one
+/// by one.
+constexpr double kTriedSpreads[] = {0.02, 0.05, 0.12};
+/// A spread this small is as good as none, and can still grow back.
+constexpr double kLeastSpread = 1e-3;
+
+/// A state whose initial values can be estimated, and their present values; NaN in a run where it is exact.
+struct FreeInitial {
+  int state;
+  std::vector<double> values;
+  bool asked;  ///< by the study, so that it needs no evidence
+  bool logarithmic = false;
+  double typical = 0, spread = 0;
+};
+
+/// A first sample that is the same in every run is a set point, and one of 0 says that nothing was there,
+/// unless it is the rare low end of a noisy scatter.
+std::vector<double> noisy_first_values(const Problem& problem, const Split& split, int state,
+                                       const LearnedNoise& noise) {
+  const int output = problem.equations.measuring_outputs[state];
+  std::vector<double> values(problem.data.runs.size(), kMissing), seen, samples;
+  for (const int run : split.train) {
+    const Schedule& schedule = problem.data.runs[run].schedule;
+    if (!starts_from_sample(problem.equations, schedule, state)) continue;
+    seen.push_back(values[run] = problem.pilot.initial[run][state]);
+    samples.push_back(std::abs(schedule.first_samples[output]));
+  }
+  if (seen.empty() || (seen.size() > 1 && std::ranges::min(seen) == std::ranges::max(seen))) return {};
+  const double usual = quantile(samples, 0.5);
+  const Observation at_zero{{0, output, 0, problem.data.sigmas[output]}};
+  if (usual == 0 || square(usual) > 25 * noise.variance(at_zero)) std::ranges::replace(values, 0.0, kMissing);
+  return values;
+}
+
+std::vector<FreeInitial> free_initial(const Problem& problem, const Split& split, const Position& alike,
+                                      const LearnedNoise& noise) {
+  std::vector<FreeInitial> found;
+  for (int i = 0; i < problem.equations.state_count(); ++i) {
+    const State& state = problem.equations.process.states[i];
+    FreeInitial free{i, {}, state.fit};
+    if (state.fit) {
+      free.values.assign(problem.data.runs.size(), kMissing);
+      for (const int run : split.train)
+        free.values[run] = alike.unknowns.value(alike.unknowns.find(Quantity::initial_state, i, Level::run),
+                                                alike.values, run);
+    } else if (!state.exact) {
+      free.values = noisy_first_values(problem, split, i, noise);
+    }
+    std::vector<double> known = free.values;
+    std::erase_if(known, [](double value) { return std::isnan(value); });
+    if (known.empty()) continue;
+
+    const double median = quantile(known, 0.5);
+    free.logarithmic = problem.structure.scales[i].guard != Guard::none && median > 0;
+    Moments scatter;
+    for (double& value : free.values) {
+      if (free.logarithmic && value <= 0) value = median;
+      scatter.add(free.logarithmic ? std::log(value) : value / problem.structure.scales[i].size);
+    }
+    free.typical =
+        free.logarithmic ? std::exp(scatter.mean) : scatter.mean * problem.structure.scales[i].size;
+    free.spread = std::max(std::sqrt(scatter.variance()), 0.05);
+    found.push_back(std::move(free));
+  }
+  return found;
+}
+
+struct Choice {
+  bool noisy_first = true;
+  double rate_spread = 0;
+};
+
+/// With `pooled`, a run's initial value is its deviation from a shared one. Otherwise it has no prior.
+Position with_blocks(const Problem& problem, const Split& split, const Position& alike,
+                     const std::vector<FreeInitial>& initial, const Choice& choice, bool pooled,
+                     bool weights) {
+  const Equations& equations = problem.equations;
+  Member base = alike.unknowns.base();
+  base.weights = alike.unknowns.member(alike.values).weights;
+  std::vector<Block> blocks(alike.unknowns.blocks().begin(),
+                            alike.unknowns.blocks().begin() + length(base.parameters));
+  Unknowns::Options options = alike.unknowns.options();
+  options.weights = weights;
+  std::vector<bool> untrained(options.runs, true);
+  for (const int run : split.train) untrained[run] = false;
+
+  for (int p = 0; p < length(base.parameters) && choice.rate_spread > 0; ++p)
+    blocks.push_back({blocks[p].name,
+                      Quantity::parameter,
+                      p,
+                      Level::run,
+                      {true, 1, blocks[p].transform.min, blocks[p].transform.max},
+                      choice.rate_spread,
+                      untrained});
+  for (int j = 0; j < length(equations.exponents) && choice.rate_spread > 0; ++j)
+    blocks.push_back({equations.process.network.outputs[j],
+                      Quantity::rate_factor,
+                      j,
+                      Level::run,
+                      {!equations.exponents[j]},
+                      choice.rate_spread,
+                      untrained});
+  for (const FreeInitial& free : initial) {
+    if (!free.asked && !choice.noisy_first) continue;
+    Block block{equations.process.states[free.state].name,
+                Quantity::initial_state,
+                free.state,
+                Level::shared,
+                {free.logarithmic, problem.structure.scales[free.state].size}};
+    for (const double value : free.values) block.left_out.push_back(std::isnan(value));
+    options.initial[free.state] = free.typical;
+    if (pooled) blocks.push_back(block);
+    block.level = Level::run;
+    block.spread = pooled ? free.spread : kInfinity;
+    if (!pooled || std::ranges::count(block.left_out, false) > 1) blocks.push_back(block);
+  }
+
+  Position position{{equations, base, blocks, options}, {}};
+  const Unknowns& unknowns = position.unknowns;
+  position.values.setZero(unknowns.size());
+  position.values.head(unknowns.weights()) = alike.values.head(unknowns.weights());
+  for (int p = 0; p < length(base.parameters); ++p)
+    position.values[unknowns.position(p)] = alike.values[alike.unknowns.position(p)];
+  for (const FreeInitial& free : initial)
+    if (const int b = unknowns.find(Quantity::initial_state, free.state, Level::run); b >= 0)
+      for (const int run : split.train)
+        if (!std::isnan(free.values[run]))
+          position.values[unknowns.position(b, run)] =
+              unknowns.blocks()[b].transform.unknown(free.typical, free.values[run]);
+  return position;
+}
+
+/// The evidence for each choice, in the problem as linearised with every block that might be added.
+class BlockEvidence {
+ public:
+  BlockEvidence(const Problem& problem, const BootSetup& boot, const Structure& structure,
+                const Position& all, const Vector& decay, const LearnedNoise& noise, const Team& team)
+      : all_(all),
+        states_(problem.equations.process.states),
+        decay_(decay),
+        unit_(noise.unit()),
+        sums_(NormalEquations::make(all.unknowns, true)),
+        first_weights_(Vector::Zero(all.unknowns.size())) {
+    const Dynamics dynamics(problem.equations, structure, boot.blank, all.unknowns.extras());
+    Objective objective(dynamics, all.unknowns, problem.data.runs, {boot.split.train, {}},
+                        working_accuracy(problem.equations, problem.settings().integrator, problem.strategy),
+                        &team);
+    finite_ = std::isfinite(objective.evaluate(all.values).cost);
+    if (!finite_) return;
+    objective.weigh(noise);
+    Random unused{};
+    objective.linearise(*sums_, unused);
+    diagonal_ = sums_->curvature_diagonal();
+
+    // What the first samples alone say: the same fit, with all other samples left out.
+    struct FirstRows final : NoiseModel {
+      void weigh(std::span<Observation> observations) const override {
+        for (Observation& each : observations) each.weight *= each.time == 0;
+      }
+    };
+    objective.weigh(FirstRows());
+    const auto first = NormalEquations::make(all.unknowns, false);
+    objective.linearise(*first, unused);
+    first_weights_ = first->curvature_diagonal();
+  }
+
+  double of(const Choice& choice) {
+    if (!finite_) return -kInfinity;
+    const Unknowns& unknowns = all_.unknowns;
+    Vector shift = 1e-9 * diagonal_.array() + 1e-12 * unit_, gradient = sums_->gradient;
+    shift.head(unknowns.weights()) += decay_.head(unknowns.weights());
+    gradient.head(unknowns.weights()) +=
+        decay_.head(unknowns.weights()).cwiseProduct(all_.values.head(unknowns.weights()));
+    double log_priors = 0;
+    for (int i = unknowns.weights(); i < unknowns.size(); ++i) {
+      const Block& block = unknowns.blocks()[unknowns.block_at(i)];
+      const auto [lowest, highest] = unknowns.bounds(unknowns.block_at(i));
+      const bool is_initial = block.quantity == Quantity::initial_state,
+                 on_bound = all_.values[i] <= lowest || all_.values[i] >= highest;
+      if (!on_bound && (block.level == Level::shared || (is_initial && states_[block.index].fit))) continue;
+      const bool free = !on_bound && diagonal_[i] > 0 &&
+                        (is_initial ? choice.noisy_first && first_weights_[i] > 0 : choice.rate_spread > 0);
+      if (!(free && is_initial))
+        shift[i] = free ? unit_ / square(choice.rate_spread) : 1e12 * (diagonal_[i] + unit_);
+      log_priors += std::log(free && is_initial ? first_weights_[i] : shift[i]);
+    }
+    if (!sums_->factorise(shift)) return -kInfinity;
+    Vector step = gradient;
+    sums_->solve(step);
+    return (step.dot(gradient) / unit_ - sums_->log_determinant() + log_priors) / 2;
+  }
+
+ private:
+  const Position& all_;
+  const std::vector<State>& states_;
+  const Vector& decay_;
+  double unit_;
+  bool finite_;
+  std::unique_ptr<NormalEquations> sums_;
+  Vector diagonal_, first_weights_;
+};
+
+}  // namespace
+
+std::optional<Position> let_runs_differ(const Problem& problem, const BootSetup& boot,
+                                        const Structure& structure, const Position& alike,
+                                        const Vector& decay, const LearnedNoise& noise, const Team& team) {
+  const Strategy& strategy = problem.strategy;
+  const std::vector<FreeInitial> initial = free_initial(problem, boot.split, alike, noise);
+  const bool several = boot.split.train.size() > 1,
+             any_sampled = std::ranges::count(initial, false, &FreeInitial::asked) > 0;
+  std::vector<double> spreads = {0};
+  if (several) spreads.insert(spreads.end(), std::begin(kTriedSpreads), std::end(kTriedSpreads));
+
+  Choice best{false, 0};
+  if (several || any_sampled) {
+    const Position all = with_blocks(problem, boot.split, alike, initial, {true, spreads.back()}, false,
+                                     alike.unknowns.weights() <= strategy.weights_in_evidence);
+    BlockEvidence evidence(problem, boot, structure, all, decay, noise, team);
+    double most = -kInfinity;
+    for (const double spread : spreads) {
+      for (int noisy = 0; noisy <= any_sampled; ++noisy) {
+        const double value = evidence.of({noisy == 1, spread}) + noisy * strategy.evidence_for_exact -
+                             (spread > 0) * strategy.evidence_for_differing;
+        if (value > most) most = value, best = {noisy == 1, spread};
+      }
+    }
+  }
+  if (!best.noisy_first && best.rate_spread == 0 && problem.equations.fitted_states.empty())
+    return std::nullopt;
+  return with_blocks(problem, boot.split, alike, initial, best, true, true);
+}
+
+RunSpreads::RunSpreads(const Unknowns& unknowns, const Strategy& strategy)
+    : unknowns_(&unknowns), strategy_(&strategy) {
+  for (const Block& block : unknowns.blocks()) spreads_.push_back(block.spread);
+}
+
+void RunSpreads::set_precisions(double unit, Vector& precisions) const {
+  for (int i = unknowns_->shared(); i < unknowns_->size(); ++i)
+    precisions[i] = unit / square(spreads_[unknowns_->block_at(i)]);
+}
+
+// MacKay's rule: a variance is the sum of the squares over the number of unknowns that the data decides.
+void RunSpreads::adapt(const LevenbergMarquardt& optimiser, const LevenbergMarquardt::Posterior& posterior) {
+  const std::vector<Block>& blocks = unknowns_->blocks();
+  std::vector<double> squares(blocks.size()), decided(blocks.size());
+  double all_squares = 0, all_decided = 1e-9;
+  for (int i = unknowns_->shared(); i < unknowns_->size(); ++i) {
+    const int b = unknowns_->block_at(i);
+    squares[b] += square(optimiser.values()[i]), decided[b] += posterior.determined[i];
+    if (blocks[b].quantity != Quantity::initial_state)
+      all_squares += square(optimiser.values()[i]), all_decided += posterior.determined[i];
+  }
+  for (int b = 0; b < length(blocks); ++b) {
+    if (std::isinf(spreads_[b])) continue;
+    const bool is_rate = blocks[b].quantity != Quantity::initial_state;
+    const double extra = is_rate ? strategy_->pooled_runs : 0;
+    const double wanted =
+        std::sqrt((squares[b] + extra * all_squares / all_decided) / (decided[b] + extra + 1e-9));
+    // Slowly down, as a block that has just joined has not yet moved.
+    spreads_[b] =
+        std::max(std::min({wanted, 2 * spreads_[b], is_rate ? strategy_->largest_spread : kInfinity}),
+                 std::max(0.7 * spreads_[b], kLeastSpread));
+  }
+}
+
+double RunSpreads::loss(const Vector& values, const Vector& determined) const {
+  double loss = 0;
+  for (int i = unknowns_->shared(); i < unknowns_->size(); ++i)
+    loss +=
+        square(values[i] / spreads_[unknowns_->block_at(i)]) - std::log(std::max(1 - determined[i], 1e-6));
+  return loss / 2;
+}
+
+void RunSpreads::describe(const Vector& values, int states, Variation& variation) const {
+  variation.parameters.assign(unknowns_->base().parameters.size(), 0);
+  variation.rates.assign(unknowns_->base().rate_scales.size(), 0);
+  variation.initial.assign(states, {});
+  for (int b = 0; b < length(spreads_); ++b) {
+    const Block& block = unknowns_->blocks()[b];
+    if (block.quantity == Quantity::initial_state && block.level == Level::shared) {
+      variation.initial[block.index] = {true, block.transform.logarithmic, unknowns_->value(b, values), 0};
+    } else if (block.level == Level::run && std::isfinite(spreads_[b])) {
+      if (block.quantity == Quantity::initial_state) {
+        variation.initial[block.index].spread =
+            spreads_[b] * (block.transform.logarithmic ? 1 : block.transform.scale);
+      } else {
+        (block.quantity == Quantity::parameter ? variation.parameters : variation.rates)[block.index] =
+            spreads_[b];
+      }
+    }
+  }
+}
+
+}  // namespace hybridfit

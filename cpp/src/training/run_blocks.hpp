@@ -1,0 +1,40 @@
+// Lets each run have its own initial values and rates, where the data speaks for that.
+#pragma once
+
+#include "fitting/levenberg_marquardt.hpp"
+#include "observation/learned_noise.hpp"
+#include "training/boot_setup.hpp"
+
+namespace hybridfit {
+
+struct Position {
+  Unknowns unknowns;
+  Vector values;
+};
+
+/// From a fit in which all runs are alike and first samples exact: the same point, with the blocks that the
+/// evidence asks for. Nothing if it asks for none. `decay` holds the precisions of the weights.
+std::optional<Position> let_runs_differ(const Problem& problem, const BootSetup& boot,
+                                        const Structure& structure, const Position& alike,
+                                        const Vector& decay, const LearnedNoise& noise, const Team& team);
+
+/// The priors of the runs' blocks, whose spreads are learned from the evidence.
+class RunSpreads {
+ public:
+  RunSpreads(const Unknowns& unknowns, const Strategy& strategy);
+
+  /// `unit` is the variance of a weighted residual.
+  void set_precisions(double unit, Vector& precisions) const;
+  void adapt(const LevenbergMarquardt& optimiser, const LevenbergMarquardt::Posterior& posterior);
+  /// What the blocks add to minus the logarithm of the evidence.
+  double loss(const Vector& values, const Vector& determined) const;
+  /// Fills in the spreads and the initial values.
+  void describe(const Vector& values, int states, Variation& variation) const;
+
+ private:
+  const Unknowns* unknowns_;
+  const Strategy* strategy_;
+  std::vector<double> spreads_;  ///< of each block
+};
+
+}  // namespace hybridfit
