@@ -83,7 +83,7 @@ void bind_functions(py::module_& module) {
   module.def("struct_fields", [] {
     py::dict found;
     std::apply([&](const auto&... each) { (list_fields(each, found), ...); },
-               std::tuple(Process(), OpenNames(), Overview(), Start(), Estimate(),
+               std::tuple(Process(), OpenNames(), Overview(), Start(), Estimate(), Noise(),
                           Outcome{Model(nullptr), {}, {}, {}, {}}));
     return found;
   });
@@ -127,6 +127,14 @@ void bind_model(py::module_& module) {
       .def("process", &Model::process)
       .def("members", &Model::members, py::return_value_policy::copy)
       .def("parameters", &Model::parameters)
+      .def("noise",
+           [](const Model& model) {
+             if (!model.noise().empty()) return model.noise();
+             std::vector<Noise> of_bands;
+             for (const Band& band : model.ensemble().data.bands)
+               of_bands.push_back({band.noise * band.sigma, 0, band.noise});
+             return of_bands;
+           })
       .def("has_domain", &Model::has_domain)
       .def(
           "predict",

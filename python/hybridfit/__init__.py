@@ -13,7 +13,8 @@ from hybridfit._errors import (
     TrainingError,
 )
 from hybridfit._files import WriteError
-from hybridfit._model._model import Estimate, Model, load
+from hybridfit._model._estimate import Estimate
+from hybridfit._model._model import Model, load
 from hybridfit._model._simulator import Simulator
 from hybridfit._results._checkpoint import Checkpoint, Interrupted
 from hybridfit._results._loading import load_result

@@ -11,6 +11,7 @@ from hybridfit._structs import (
     Assessment,
     Estimate,
     Floats,
+    Noise,
     OpenNames,
     Outcome,
     Overview,
@@ -68,6 +69,9 @@ class Model:
     def process(self) -> Process: ...
     def members(self) -> list[Member]: ...
     def parameters(self) -> list[Estimate]: ...
+    def noise(self) -> list[Noise]:
+        """Of each output. After plain least squares, the constant noise that the bands assume."""
+
     def has_domain(self) -> bool: ...
     def domain_centres(self) -> tuple[Floats, Floats]:
         """A row of unscaled network inputs for each cluster, and the spread of each input."""

@@ -21,6 +21,7 @@ Figure = Annotated[float, BeforeValidator(lambda value: math.nan if value is Non
 Error = Annotated[float, BeforeValidator(lambda value: math.inf if value is None else value)]
 
 Stopped = Literal["converged", "patience", "iteration limit", "diverged", "unknown"]
+Status = Literal["determined", "at bound", "undetermined"]
 StartId = tuple[int, int]  # boot and start, counted from 1
 
 
@@ -158,7 +159,7 @@ class Estimate:
     standard_error: float
     low: float
     high: float
-    status: Literal["determined", "at bound", "undetermined"]
+    status: Status
 
 
 @dataclass(frozen=True)
@@ -220,7 +221,7 @@ class Outlier:
     output: str
     time: float
     value: float
-    expected: float
+    expected: Figure
 
 
 @dataclass(frozen=True)

@@ -138,7 +138,7 @@ class Study:
             process, dataset = self._read(tables, data, training=False)
             prediction = _core.simulate(process, dataset.runs, settings_of(tables), plugins_for(process))
         warn(prediction.warnings)
-        return prediction_table(prediction, dataset, tables.data.time_unit, self._source(data))
+        return prediction_table(prediction, dataset, tables.data.time_unit)
 
     def __repr__(self) -> str:
         source = f" {self._file}" if self._file else ""

@@ -44,6 +44,17 @@ def test_version_1_gives_its_tables_and_its_summary(old):
     assert all(old.overview[key] == value for key, value in record["overview"].items() if key != "settings")
 
 
+def test_version_1_gives_its_noise_and_empty_tables(old):
+    samples = pd.read_csv(STORED / "runs.csv")
+    trained = [run.name for run in old.dataset.runs if not run.test]
+    misses = (samples["S"] - predict(old.model, samples)["S"])[samples["run"].isin(trained)]
+    assert old.noise.loc["S", "constant"] == pytest.approx(misses.std(), rel=0.2)
+    assert (old.noise["relative"] == 0).all()
+    assert old.outliers.empty
+    assert old.run_estimates.empty
+    assert old.summary["skill"] == dict.fromkeys(old.model.outputs)
+
+
 def test_version_1_predicts_and_selects_as_it_did(old):
     # A selection's bands are calibrated anew, by the present method.
     for model, name, drop in (
@@ -89,19 +100,15 @@ def test_members_are_stored_as_objects(growth_result, tmp_path):
     assert len(start["kept"][0]["member"]["weights"]) == (2 + 1) * 3 + (3 + 1)
 
 
-def test_tables_and_groups_are_kept_and_may_be_absent(growth_result, tmp_path):
-    outliers = {"run": ["R1", "R2"], "time": [1.0, 2.0], "expected": [0.5, None]}
+def test_groups_are_kept_and_tables_may_be_absent(growth_result, tmp_path):
     runs = [replace(run, groups={"clone": run.name[-1]}) for run in growth_result.dataset.runs]
     dataset, checkpoint = replace(growth_result.dataset, runs=runs), growth_result.checkpoint
     checkpoint = replace(checkpoint, fingerprint=checkpoint.fingerprint | {"the data": data_digest(dataset)})
-    hf.Result(
-        growth_result.model, dataset, checkpoint, replace(growth_result.record, outliers=outliers)
-    ).save(tmp_path)
+    hf.Result(growth_result.model, dataset, checkpoint, growth_result.record).save(tmp_path)
     loaded = hf.load_result(tmp_path)
-    assert loaded.record.outliers == outliers
     assert [run.groups for run in loaded.dataset.runs] == [run.groups for run in runs]
 
     record = json.loads((tmp_path / "result.json").read_text())
-    del record["outliers"], record["noise"], record["run_estimates"]
+    del record["outliers"], record["run_estimates"]
     (tmp_path / "result.json").write_text(json.dumps(record | {"from a later version": 1}))
     assert hf.load_result(tmp_path).summary == growth_result.summary

@@ -60,6 +60,8 @@ class Dataset:
     """For each name, what its header says of its meaning, such as a unit."""
     added: dict[str, list[str]] = field(default_factory=dict)
     """For each run, the empty columns that its files do not have."""
+    run_dtype: str = ""
+    """The type of integer by which a lone DataFrame numbered its runs."""
 
     def add_empty_columns(self, names: Iterable[str]) -> None:
         """The core takes a run without an event's column for a mistake."""

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+import pandas as pd
+
 from hybridfit._data._cells import text_of
 from hybridfit._data._constants import add_constants
 from hybridfit._data._dataset import Dataset, Log, Run
@@ -49,9 +51,10 @@ def read_runs(
         warn_of_zeros(joined, parts, wanted, log)
     _mark_test_runs(joined, settings)
     log.fold(set(joined.sources))
+    run_column = next((part.headers[RUN] for part in parts if part.headers.get(RUN)), "run")
     dataset = Dataset(
         _cut(joined),
-        run_column=next((part.headers[RUN] for part in parts if part.headers.get(RUN)), "run"),
+        run_column=run_column,
         time_column=parts[0].headers[TIME] or "time",
         constants=constants,
         headers=tuple(log.headers),
@@ -60,9 +63,15 @@ def read_runs(
         run_table=table.rows,
         time_headers=tuple(dict.fromkeys(filter(None, (part.headers[TIME] for part in parts)))),
         captions=presence.captions(),
+        run_dtype=_integer_type(data, run_column) if len(sources) == 1 else "",
     )
     dataset.add_empty_columns(wanted.events)
     return dataset
+
+
+def _integer_type(data: Data | None, header: str) -> str:
+    column = data.get(header) if isinstance(data, pd.DataFrame) else None
+    return str(column.dtype) if isinstance(column, pd.Series) and column.dtype.kind in "iu" else ""
 
 
 def _run_tables(settings: DataSettings, folder: Path, given: Item | Sequence[Item] | None) -> list[Source]:

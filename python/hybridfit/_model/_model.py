@@ -1,7 +1,7 @@
 """A trained model, as users meet it."""
 
 import os
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 from numpy.typing import ArrayLike
@@ -10,6 +10,7 @@ from hybridfit._data import Data
 from hybridfit._errors import ModelError, StudyError
 from hybridfit._files import StrPath, as_path, reading, write_text
 from hybridfit._model._ensemble import Ensemble
+from hybridfit._model._estimate import Estimate
 from hybridfit._model._evaluation import evaluate
 from hybridfit._model._prediction import prediction_table
 from hybridfit._model._simulator import Named, Simulator, simulator_of
@@ -22,12 +23,6 @@ if TYPE_CHECKING:
 
 MODEL = "model.json"
 """The default model of a results folder."""
-
-
-class Estimate(NamedTuple):
-    value: float
-    standard_error: float
-    """NaN where the data does not determine it."""
 
 
 class Model:
@@ -52,7 +47,7 @@ class Model:
         with progress_bar("Predicting", len(dataset.runs), progress) as show:
             prediction = self.ensemble.predict(dataset.runs, threads, show)
         warn(prediction.warnings)
-        return prediction_table(prediction, dataset, self.ensemble.reading.data.time_unit, data)
+        return prediction_table(prediction, dataset, self.ensemble.reading.data.time_unit)
 
     def simulator(
         self, time: float = 0, states: Named | None = None, inputs: Named | None = None
@@ -117,9 +112,7 @@ class Model:
 
     @property
     def parameters(self) -> dict[str, Estimate]:
-        return {
-            each.name: Estimate(each.value, each.standard_error) for each in self.ensemble.core.parameters()
-        }
+        return {each.name: Estimate.of(each) for each in self.ensemble.core.parameters()}
 
     @property
     def plot(self) -> "ModelPlots":

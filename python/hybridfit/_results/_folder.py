@@ -16,11 +16,14 @@ from hybridfit._model._model import MODEL
 MODELS = "models.csv"
 SUMMARY = "summary.json"
 SEARCH = "search.csv"
+NOISE = "noise.csv"
+OUTLIERS = "outliers.csv"
+RUN_ESTIMATES = "run_estimates.csv"
 REPORT = "report.html"
 JOURNAL = "starts.jsonl"
 RUNS = "runs.npz"
 RECORD = "result.json"
-FILES = (RECORD, MODEL, MODELS, SUMMARY, SEARCH, REPORT, RUNS, JOURNAL)
+FILES = (RECORD, MODEL, MODELS, SUMMARY, SEARCH, NOISE, OUTLIERS, RUN_ESTIMATES, REPORT, RUNS, JOURNAL)
 LOCK = ".lock"
 
 

@@ -3,10 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from hybridfit._structs import Decision, Error, Overview, Score
-
-Columns = dict[str, list[str | float | None]]
-"""A table by its columns. None is an empty cell."""
+from hybridfit._structs import Decision, Error, Outlier, Overview, RunEstimate, Score
 
 
 @dataclass(frozen=True)
@@ -47,6 +44,5 @@ class Record:
     network: str = ""
     """After a search, the name of the chosen network."""
     candidates: list[Candidate] = field(default_factory=list)
-    noise: Columns = field(default_factory=dict)
-    outliers: Columns = field(default_factory=dict)
-    run_estimates: Columns = field(default_factory=dict)
+    outliers: list[Outlier] = field(default_factory=list)
+    run_estimates: list[RunEstimate] = field(default_factory=list)

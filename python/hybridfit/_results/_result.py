@@ -21,9 +21,11 @@ from hybridfit._model._model import MODEL, Model
 from hybridfit._plain import plain
 from hybridfit._results import _folder
 from hybridfit._results._checkpoint import Checkpoint
+from hybridfit._results._grades import Grades
 from hybridfit._results._journal import Journal
 from hybridfit._results._record import Record
 from hybridfit._results._record_file import write_record
+from hybridfit._results._variation import noise_table, outlier_table, run_table
 from hybridfit._structs import KeptModel, Start
 from hybridfit._version import __version__
 
@@ -65,6 +67,26 @@ class Result:
         """For each output, the `rmse`, `r2` and `samples` of the model on the test runs."""
         scores = plain(self.record.scores.test)
         return {name: {key: each[key] for key in ("rmse", "r2", "samples")} for name, each in scores.items()}
+
+    @property
+    def noise(self) -> pd.DataFrame:
+        """A row for each output. A sample's standard deviation is hypot(constant, relative * value)."""
+        return noise_table(self.model)
+
+    @property
+    def outliers(self) -> pd.DataFrame:
+        """The samples that lie far from what the rest of their run leads one to expect."""
+        return outlier_table(self.record.outliers, self.model, self.dataset)
+
+    @property
+    def run_estimates(self) -> pd.DataFrame:
+        """A row for each run: each state's initial value, a factor on each rate, and its own parameters."""
+        return run_table(self.record.run_estimates, self.model, self.dataset)
+
+    @property
+    def grades(self) -> Grades:
+        """For the package's own use."""
+        return Grades(vars(self.record.scores), self.model.outputs)
 
     @cached_property
     def starts(self) -> list[Start]:
@@ -120,8 +142,13 @@ class Result:
             **self._mean_errors(),
             "holds_out_runs": overview.holds_out_runs,
             **({"test": self.test} if self.test else {}),
+            "skill": self.grades.skill,
             "parameters": {name: each.value for name, each in estimates.items()},
             "standard_errors": {name: each.standard_error for name, each in estimates.items()},
+            "intervals": {name: [each.low, each.high] for name, each in estimates.items()},
+            "statuses": {name: each.status for name, each in estimates.items()},
+            "noise": self.noise.drop(columns="output").to_dict("index"),
+            "outliers": len(self.record.outliers),
             "members": self.record.members,
             "boots": overview.boots,
             "stopped": dict(Counter(start.stopped for start in self.starts).most_common()),
@@ -191,6 +218,9 @@ def write_files(result: Result, folder: Path) -> None:
     """Every file of a results folder but the journal of starts."""
     result.model.save(folder / MODEL)
     save_csv(result.models, folder / _folder.MODELS)
+    save_csv(result.noise, folder / _folder.NOISE)
+    save_csv(result.outliers, folder / _folder.OUTLIERS)
+    save_csv(result.run_estimates, folder / _folder.RUN_ESTIMATES)
     write_text(folder / _folder.SUMMARY, json.dumps(result.summary, indent=2) + "\n")
     if (search := result.search) is not None:
         save_csv(search, folder / _folder.SEARCH)

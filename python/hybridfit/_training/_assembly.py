@@ -34,6 +34,8 @@ def trained(campaign: Campaign, problem: Problem, tables: StudyTables, network: 
         decisions=outcome.decisions,
         warnings=list(dict.fromkeys(warnings)),
         network=network,
+        outliers=assessment.outliers,
+        run_estimates=assessment.runs,
     )
     warn(text for text in record.warnings if text not in problem.warnings)
     return Result(Model(ensemble), problem.dataset, campaign.checkpoint, record)
