@@ -104,7 +104,8 @@ def is_below_limit(text: str) -> bool:
 
 def is_word(cell: object) -> bool:
     """Whether a cell is text that could not stand in a column of numbers."""
-    text = text_of(cell)
+    if not (text := text_of(cell)):
+        return False
     is_result = is_number(cell) or bound_of(text) or is_below_limit(text) or text.casefold() in NOT_DETECTED
     return not (is_result or is_missing(cell) or fault_of(cell))
 
@@ -180,4 +181,4 @@ class Numbers:
 def marks_among(cells: Iterable[object]) -> set[str]:
     """The decimal marks that some loose cells show beyond doubt."""
     texts = [cell for cell in cells if isinstance(cell, str) and ("." in cell or "," in cell)]
-    return Numbers.of(np.array(texts, dtype=object)).marks
+    return Numbers.of(np.array(texts, dtype=object)).marks if texts else set()

@@ -35,6 +35,7 @@ _UNITS = {
     "h": "h|hrs?|hours?|std|stunden",
     "d": "d|days?|tage?",
 }
+_UNIT = re.compile("|".join(f"(?P<{unit}>{spellings})" for unit, spellings in _UNITS.items())).fullmatch
 _DATE_NUMBERS = (  # who writes them, their unit, their value in 1970, and how many make a day
     ("a spreadsheet's", "d", 25569, 1),
     ("MATLAB's", "d", 719529, 1),
@@ -46,14 +47,15 @@ _DATE_NUMBERS = (  # who writes them, their unit, their value in 1970, and how m
 
 def unit_named(text: str) -> str | None:
     """The unit of time that a cell such as "[h]" or "Days" names."""
-    word = text.strip("[]() .").casefold()
-    return next((unit for unit, spellings in _UNITS.items() if re.fullmatch(spellings, word)), None)
+    match = _UNIT(text.strip("[]() .").casefold())
+    return match.lastgroup if match else None
 
 
 def as_date_numbers(times: Floats) -> tuple[str, str] | None:
     """Whose numbers for dates these look like, and their unit: ten years at most, from 1980 to 2099."""
+    earliest, latest = times.min(), times.max()
     for owner, unit, in_1970, per_day in _DATE_NUMBERS:
-        first, last = (times.min() - in_1970) / per_day, (times.max() - in_1970) / per_day
+        first, last = (earliest - in_1970) / per_day, (latest - in_1970) / per_day
         if 3652 < first <= last < min(47482, first + 3650):
             return owner, unit
     return None

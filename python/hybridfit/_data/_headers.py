@@ -67,7 +67,8 @@ class Header:
             return [*map(text_of, cells), *[""] * len(titles)][: len(titles)]
 
         above = sheet.groups if isinstance(sheet, Frame) else list(accumulate(row(start - 2), _or_left))
-        below = row(start)
+        if not any(below := row(start)):
+            return cls(titles, start, above, below)
         has_units = any(map(unit_named, below)) and all(cell == "1" or not kind_of(cell) for cell in below)
         if not has_units and (any(map(kind_of, below)) or sum(map(is_word, below)) < 2 - ("" in below[:1])):
             below = [""] * len(titles)

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 
 from hybridfit._data._cells import are_filled, text_of
 from hybridfit._data._clocks import Clock, kind_of
@@ -27,7 +28,7 @@ class Part:
     layout: Layout
     captions: dict[str, str]
 
-    @property
+    @cached_property
     def headers(self) -> dict[str, str]:
         """The header under which each name was found."""
         return {name: self.layout.headers[c] for name, c in self.layout.found.items() if name != DATE}

@@ -233,8 +233,9 @@ class Reader:
         comments, last = [], np.flatnonzero(timed).max() if timed.any() else len(timed)
         used = sorted(set(self._found.values()))
         rest = np.flatnonzero(~timed & ~has_values)
-        written = np.any([are_filled(self._cells[column][rest]) for column in used], axis=0)
-        for row in rest[written].tolist():
+        if len(rest):
+            rest = rest[np.any([are_filled(self._cells[column][rest]) for column in used], axis=0)]
+        for row in rest.tolist():
             texts = {column: text_of(self._cells[column][row]) for column in used}
             names = {column: text for column, text in texts.items() if self._finder.knows(text)}
             headers = self._layout.headers

@@ -53,6 +53,8 @@ class RunTable:
 
 
 def read_run_table(sources: list[Source], settings: DataSettings, wanted: Wanted, log: Log) -> RunTable:
+    if not sources:
+        return RunTable()
     # A position in the data files means nothing here.
     columns = {
         name: (*(o for o in options if isinstance(o, str)), name) if options else ()

@@ -63,10 +63,9 @@ class Frame(Sheet):
         check_size(len(frame), label)
         self.label, self.name, self._index = label, name, frame.index
         self._columns: list[pd.Series[Any] | pd.Index[Any]] = [column for _, column in frame.items()]
-        headers = [text_of(key[-1] or key[0] if isinstance(key, tuple) else key) for key in frame.columns]
-        self.groups = [
-            text_of(key[-2]) if isinstance(key, tuple) and key[1:] else "" for key in frame.columns
-        ]
+        keys: list[Any] = frame.columns.tolist()
+        headers = [text_of(key[-1] or key[0] if isinstance(key, tuple) else key) for key in keys]
+        self.groups = [text_of(key[-2]) if isinstance(key, tuple) and key[1:] else "" for key in keys]
         for level, title in enumerate(frame.index.names):
             values = frame.index.get_level_values(level)
             is_clock = values.dtype.kind in "mM"
@@ -78,7 +77,7 @@ class Frame(Sheet):
         self.head = [headers]
 
     def body(self, start: int, columns: set[int], verbatim: set[int], mark: str) -> dict[int, Cells]:
-        return {column: np.asarray(self._columns[column]) for column in columns}
+        return {column: self._columns[column].to_numpy() for column in columns}
 
     def row_numbers(self, start: int, count: int) -> Integers:
         labelled = self._index.dtype == np.int64 and self._index.is_unique

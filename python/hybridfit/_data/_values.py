@@ -30,12 +30,13 @@ class Column:
     ) -> None:
         self._name, self._is_measured, self._describe = name, is_measured, describe
         self.numbers = Numbers.of(cells)
-        self._text_rows = np.empty(0, np.intp)
+        self._text_rows = self._codes = np.empty(0, np.intp)
+        self._texts: list[str] = []
         if cells.dtype.kind not in "fiub":
             gaps = np.flatnonzero(~self.numbers.present)
             self._text_rows = gaps[are_filled(cells[gaps])]
-        self._codes, distinct = pd.factorize(cells[self._text_rows].astype(object))
-        self._texts = [text_of(cell) for cell in distinct]
+            self._codes, distinct = pd.factorize(cells[self._text_rows].astype(object))
+            self._texts = [text_of(cell) for cell in distinct]
         self.sides: Sides = np.zeros(len(cells), np.int8)
         if is_measured and self._texts:
             self._read_bounds(limit)
@@ -71,10 +72,11 @@ class Column:
 
     def values(self, keep: Mask, mark: str, log: Log) -> Floats:
         values = self.numbers.read_with(mark)
-        kept = keep[self._text_rows]
-        codes, firsts, counts = np.unique(self._codes[kept], return_index=True, return_counts=True)
-        for code, row, count in zip(codes, self._text_rows[kept][firsts].tolist(), counts, strict=True):
-            self._judge(self._texts[code], row, count, log)
+        if self._texts:
+            kept = keep[self._text_rows]
+            codes, firsts, counts = np.unique(self._codes[kept], return_index=True, return_counts=True)
+            for code, row, count in zip(codes, self._text_rows[kept][firsts].tolist(), counts, strict=True):
+                self._judge(self._texts[code], row, count, log)
         for row in np.flatnonzero(keep & np.isinf(values))[:1].tolist():
             raise DataError(
                 f"{self._describe(row)}, which is not finite. Correct it, or leave the cell empty."
