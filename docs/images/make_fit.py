@@ -10,7 +10,8 @@ import hybridfit as hf
 from hybridfit._examples import write_example
 
 with tempfile.TemporaryDirectory() as folder:
-    figure = hf.Study.load(write_example("microbial", Path(folder))).train().plot.runs("B11")
+    result = hf.Study.load(write_example("microbial", Path(folder))).train()
+figure = result.plot.runs("B11", result.model.outputs)
 figure.update_layout(width=900, height=300, legend_y=1.14, margin_l=40)
 figure.update_xaxes(title_text="time [h]")
 titles = ["Biomass", "Glucose", "Protein"]
