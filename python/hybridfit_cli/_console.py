@@ -1,7 +1,9 @@
 """How every command reports: warnings and one message on standard error, results on standard output."""
 
+import math
 import sys
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +15,7 @@ if TYPE_CHECKING:
     from hybridfit import Result
 
 _INTERRUPTED = 130  # what shells report after Ctrl-C
+_MOST_OUTLIERS = 3
 
 
 class Mistake(click.ClickException):
@@ -79,17 +82,52 @@ def show_result(result: "Result", folder: Path) -> None:
         f", {_figure(summary['valid_error'])} on validation runs." if held_out else ". No run was held out."
     )
     click.echo(f"Error in units of sigma: {_figure(summary['train_error'])} on training runs{validation}")
-    for name, value in summary["parameters"].items():
-        click.echo(
-            f"Parameter {name} = {value:.6g}, standard error {_figure(summary['standard_errors'][name])}"
-        )
-    if result.test:
-        click.echo("On the test runs, in the units of the data:")
-    width = max(map(len, result.test), default=0)
-    for name, score in result.test.items():
-        click.echo(f"  {name:<{width}}  RMSE {_figure(score['rmse']):<9} R2 {_figure(score['r2'], '.3f')}")
+    for line in (*_parameters(result), *_initial_values(result), *_outliers(result), *_scores(result)):
+        click.echo(line)
+    click.echo(result.grades.headline)
     click.echo(f"The results are in {folder}. Open {folder / 'report.html'} to see the fit.")
 
 
+def _parameters(result: "Result") -> Iterator[str]:
+    for name, each in result.model.parameters.items():
+        yield (
+            f"Parameter {name} = {each.value:.6g}, standard error {_figure(each.standard_error)}, "
+            f"95 % interval {each.low:.4g} to {each.high:.4g}: {each.status}"
+        )
+
+
+def _initial_values(result: "Result") -> Iterator[str]:
+    """Those that the study asks to fit."""
+    estimates = result.record.run_estimates
+    for number, state in enumerate(result.model.ensemble.process.states):
+        if state.fit and estimates:
+            low, high = (f"{end(each.initial[number] for each in estimates):.4g}" for end in (min, max))
+            yield f"Estimated initial value of {state.name}: {low}" + f" to {high}" * (high != low)
+
+
+def _outliers(result: "Result") -> Iterator[str]:
+    if len(outliers := result.outliers):
+        first = outliers.head(_MOST_OUTLIERS)
+        places = [
+            f"{output} at {time:.6g} in {run}" if isinstance(time, float) else f"{output} at {time} in {run}"
+            for run, time, output in zip(first["run"], first["time"], first["output"], strict=True)
+        ]
+        more = f", and {len(outliers) - len(first)} more in outliers.csv" * (len(outliers) > len(first))
+        yield f"Outliers set aside: {', '.join(places)}{more}."
+
+
+def _scores(result: "Result") -> Iterator[str]:
+    grades, width = result.grades, max(map(len, result.model.outputs))
+    if scores := result.record.scores.test:
+        aside = sum(score.outliers for score in scores.values())
+        yield "On the test runs, in the units of the data" + ", without outliers" * bool(aside) + ":"
+        for name, score in scores.items():
+            rmse, r2 = _figure(score.clean_rmse), _figure(score.clean_r2, ".3f")
+            yield f"  {name:<{width}}  RMSE {rmse:<9} R2 {r2}"
+    if grades.held_out:
+        skills = ", ".join(f"{name} {_figure(skill, '.2f')}" for name, skill in grades.skill.items())
+        yield f"Skill on held-out runs, where 0 is the mean curve's and 1 is perfect: {skills}"
+
+
 def _figure(value: float | None, layout: str = ".3g") -> str:
-    return "unknown" if value is None else format(value, layout)
+    return "unknown" if value is None or math.isnan(value) else format(value, layout)

@@ -29,7 +29,10 @@ def test_plugins_lists_kind_and_package(command):
 
 
 def test_demo_can_be_run_twice_and_keeps_an_edited_study(command):
-    assert "RMSE" in command("demo").stdout
+    told = command("demo").stdout
+    assert "RMSE" in told
+    assert "predicts X, Glc and P well." in told
+    assert "Outliers set aside: X at 14 in B03, P at 16 in B07" in told
     summary = json.loads(Path("demo/results/summary.json").read_text())
     assert summary["parameters"]["Y"] == pytest.approx(0.45, abs=0.02)
     Path("demo/study.toml").write_text("# mine")
@@ -44,7 +47,9 @@ def test_demo_can_be_run_twice_and_keeps_an_edited_study(command):
 def test_an_example_trains_well_and_predicts_its_new_runs(command, name):
     command("example", name, "here")
     assert "samples" in command("check", "here/study.toml").stdout
+    assert "<0." in Path("here/runs.csv").read_text()
     command("train", "here/study.toml", "--out", "fit")
+    assert '<header class="good">' in Path("fit/report.html").read_text(encoding="utf-8")
     scores = json.loads(Path("fit/summary.json").read_text())["test"]
     assert min(score["r2"] for score in scores.values()) > 0.9
     table = pd.read_csv(io.StringIO(command("predict", "fit/model.json", "here/new_runs.csv").stdout))

@@ -30,7 +30,7 @@ ONE_RUN_EACH = {
     "states": {"y": "k * y"},
     "training": {"ratio": 0, "boots": 5, "starts": 1},
 }
-ABOUT_THE_FIT = f"{STUCK}|{POOR_FIT}"
+ABOUT_THE_FIT = f"{STUCK}|{POOR_FIT}|are outliers|no better than the mean curve"
 
 
 def growing(*curves):
@@ -88,7 +88,10 @@ def test_threads_that_share_the_runs_of_one_start_change_nothing():
 
 @pytest.mark.parametrize(
     ("training", "reason"),
-    [({"iterations": 3, "patience": 0}, "iteration limit"), ({"iterations": 500, "patience": 1}, "patience")],
+    [
+        ({"iterations": 3, "patience": 0, "ratio": 1}, "iteration limit"),
+        ({"iterations": 500, "patience": 1}, "patience"),
+    ],
 )
 def test_the_summary_counts_the_starts_by_why_they_ended(training, reason):
     summary = train_fed_batch(boots=2, starts=2, **training).summary

@@ -88,11 +88,12 @@ def test_sparse_rows_give_a_smooth_curve_with_its_jumps():
     assert curve.x[jump : jump + 2] == pytest.approx([4, 4], abs=1e-4)
 
 
-def test_a_long_log_is_thinned_and_keeps_its_spike(tmp_path):
+def test_a_long_log_is_thinned_and_keeps_its_spike():
     times = np.linspace(0, 10, 30_000)
     frame = pd.DataFrame({"run": "A", "time": times, "y": 2 * np.exp(-0.3 * times)})
     frame.loc[12_345, "y"] = 9.0
-    result = train(frame, **DECAY)
+    assert list(trace(train(frame, **DECAY).plot.runs(), "outliers").customdata) == [9]
+    result = train(frame, **DECAY, training={"noise": "plain"})
     runs = result.plot.runs()
     assert max(len(each.x) for each in runs.data) < 600
     assert trace(runs, "samples").y.max() == 9
@@ -211,10 +212,82 @@ def test_a_stray_run_and_a_bad_test_run_are_named(tmp_path):
     )
     page = report_of(train(frame, data={"test_runs": ["held"]}, **DECAY), tmp_path)
     findings = page.select_one(".findings").text
-    assert "y poorly" in page.h1.text
+    assert "y no better than the mean curve" in page.h1.text
     assert "error in 'odd' is" in findings
     assert "as large on test runs" in findings
     assert "band of y" in findings
+
+
+def test_runs_that_differ_by_chance_are_predicted_no_better_than_the_mean_curve(tmp_path):
+    rng, times = np.random.default_rng(0), np.arange(10.0)
+    frame = pd.concat(
+        pd.DataFrame({"run": run, "time": times, "T": rng.uniform(30, 37), "y": np.exp(-k * times)})
+        for run, k in enumerate(rng.normal(0.3, 0.03, 10))
+    )
+    frame["y"] += rng.normal(0, 0.005, len(frame))
+    network = {"inputs": ["T"], "outputs": ["k"], "hidden_layers": 0}
+    page = report_of(train(frame, inputs={"T": "Const"}, network=network, states=DECAY["states"]), tmp_path)
+    assert float(errors_in(page, "y")[3]) > 0.9
+    assert "predicts y no better than the mean curve" in page.h1.text
+    assert page.header["class"] == ["poor"]
+
+
+def test_the_error_at_the_end_stands_beside_the_mean_curves(growth_result, growth_runs, tmp_path):
+    ends = growth_runs.query("time == 10").set_index("run")["X"]
+    of_model = misses(growth_result.model, growth_runs.query("run == 'R8'"))[-1]
+    cells = report_of(growth_result, tmp_path).select(".skill tbody td")
+    assert float(cells[0].text) == pytest.approx(growth_result.summary["skill"]["X"], abs=1e-3)
+    assert [float(cell.text) for cell in cells[-2:]] == pytest.approx(
+        [abs(of_model), abs(ends["R8"] - ends.drop("R8").mean())], rel=0.006
+    )
+
+
+def test_an_outlier_is_marked_and_flattens_nothing(growth_file, growth_runs, tmp_path):
+    is_wrong = (growth_runs["run"] == "R3") & (growth_runs["time"] == 6)
+    frame = growth_runs.assign(X=growth_runs["X"].mask(is_wrong, 500))
+    result = hf.Study.load(growth_file).train(data=frame)
+    for figure in (result.plot.runs("R3"), result.plot.parity(), result.plot.residuals()):
+        assert trace(figure, "outliers").customdata == pytest.approx([500], abs=10)
+        assert max(max(*each.x, *each.y) for each in figure.data) < 20
+    page, trained = report_of(result, tmp_path), misses(result.model, frame.query("run != 'R8'"))
+    assert "predicts X well" in page.h1.text
+    assert "1 outlier set aside" in page.header.text
+    assert float(errors_in(page, "X")[0]) == pytest.approx(rms(trained[trained < 400]), rel=0.006)
+    assert float(page.select_one(".all-errors td").text) == pytest.approx(rms(trained), rel=0.006)
+    assert page.select_one(".outliers tbody tr").text.split()[:4] == ["R3", "6", "X", "500"]
+    assert "three times" not in page.select_one(".findings").text
+
+
+def test_a_panel_shows_inputs_events_and_limits():
+    times = np.arange(8.0)
+    truth = 2 * np.exp(-0.3 * times) + np.where(times > 2, np.exp(-0.3 * (times - 2)), 0)
+    frame = pd.DataFrame(
+        {
+            "run": "A",
+            "time": times,
+            "u": 3 + times // 4,
+            "dose": 1.0 * (times == 2),
+            "y": [*truth[:-1], "<0.6"],
+        }
+    )
+    result = train(frame, **DECAY, inputs={"u": "Const"}, events={"dose": {"y": "y + dose"}})
+    figure = result.plot.runs()
+    logged, dose, limit = (trace(figure, name) for name in ("u: 3 to 4", "dose: 0 to 1", "below this limit"))
+    assert list(logged.customdata[:8]) == list(frame["u"]) == list(3 + logged.y[:8])
+    assert (list(dose.x), list(limit.x), list(limit.y)) == ([2], [7], [0.6])
+    assert len(trace(figure, "samples").x) == 7
+    assert not any(each.name == logged.name for each in result.plot.runs(outputs="y").data)
+
+
+def test_a_fitted_initial_value_is_shown(command, decay_file, decay_runs):
+    decay_runs.query("run == 'B'").replace({"y": {5.0: np.nan}}).to_csv(decay_file.with_name("runs.csv"))
+    told = command("train", decay_file, "--set", "initial.y={start = 1, fit = true}").stdout
+    assert float(re.search(r"initial value of y: (.*)", told)[1]) == pytest.approx(5, rel=0.01)
+    assert re.search(r"Parameter k = .* 95 % interval \S+ to \S+: determined", told)
+    assert "The model fits y well." in told
+    page = report_of(hf.load_result("results"), decay_file.parent)
+    assert float(page.select_one(".run-estimates td").text) == pytest.approx(5, rel=0.01)
+    assert page.header["class"] == ["good"]
 
 
 def test_overfitting_is_named(tmp_path):

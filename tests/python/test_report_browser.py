@@ -73,10 +73,10 @@ def centre(locator):
 
 def test_figures_are_drawn_when_reached_and_all_for_print(opened, folder):
     page = opened(folder / "report.html")
-    assert drawn(page, "runs-0").locator(".point").count() == 8 * 11
+    assert drawn(page, "runs-0").locator(".point").count() == 6 * 11
     assert page.locator("#plot-models svg").count() == 0
     assert page.pdf().startswith(b"%PDF")
-    assert page.locator(".plot:has(.trace)").count() == page.locator(".plot").count() == 7
+    assert page.locator(".plot:has(.trace)").count() == page.locator(".plot").count() == 8
 
 
 def test_the_table_sorts(opened, folder, growth_result):
@@ -148,9 +148,15 @@ def test_names_stay_text(opened, growth_file, growth_runs, tmp_path):
     assert page.text_content(".errors small") == header
     assert page.locator("main :is(b, i, script)").count() == 0
     panels = drawn(page, "runs-0")
-    titles = [f"{header} in {name}" for name in [ODD_NAMES[0] + " (test)", *ODD_NAMES[1:]]]
+    first_page = [ODD_NAMES[0] + " (test)", *ODD_NAMES[1:6]]
+    titles = [f"{subject} in {name}" for name in first_page for subject in (header, "inputs")]
     assert panels.locator(".annotation-text").all_text_contents() == titles
     assert panels.locator(".xtitle").text_content() == clock
+
+    assert drawn(page, "runs-1").locator(".annotation-text").all_text_contents()[::2] == [
+        f"{header} in {name}" for name in ODD_NAMES[6:]
+    ]
+    assert sorted(page.locator(".run-estimates tbody th").all_text_contents()) == sorted(ODD_NAMES)
 
     errors = drawn(page, "run-errors")
     assert errors.locator(".xtick text").all_text_contents() == ODD_NAMES

@@ -13,10 +13,11 @@ from numpy.typing import NDArray
 from hybridfit._data import Dataset, Run
 from hybridfit._errors import DataError, TrainingError
 from hybridfit._model._model import Model
+from hybridfit._results._grades import TEST, TRAINING, VALIDATION
 from hybridfit._results._result import Result
-from hybridfit._structs import Comparison, Floats, Prediction, Score
+from hybridfit._structs import Assessment, Comparison, Floats, Outlier, Prediction, Score
 
-TRAINING, VALIDATION, TEST, NEW = "training", "validation", "test", "new"
+NEW = "new"
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,10 +30,6 @@ class PredictedRun:
     in_domain: NDArray[np.bool_] | None
     held_out: dict[str, Floats] = field(default_factory=dict)
     """The mean of the members that did not train on this run. Only `Fit.smooth` gives it."""
-
-    def sampled(self, output: str) -> NDArray[np.intp]:
-        """The rows of the run that hold a sample."""
-        return np.flatnonzero(np.isfinite(self.run.columns.get(output, np.empty(0))))
 
 
 class Fit:
@@ -56,8 +53,7 @@ class Fit:
     @cached_property
     def comparisons(self) -> dict[str, dict[str, Comparison]]:
         """By role, then output. A role without samples is left out."""
-        core = self._ensemble.core.without_sigmas() if self._is_new else self._ensemble.core
-        found = core.assess(self.runs, self._ensemble.plugins(), self._threads)
+        found = self._assessment
         roles = {TRAINING: found.training, VALIDATION: found.validation, TEST: found.test}
         return {
             role: {each.output: each for each in outputs}
@@ -72,16 +68,25 @@ class Fit:
             for role, outputs in self.comparisons.items()
         }
 
+    def outlier_rows(self, run: Run, output: str) -> NDArray[np.bool_]:
+        rows = np.zeros(len(run.times), np.bool_)
+        for each in self._outliers.get((run.name, output), ()):
+            rows |= (run.times == each.time) & (run.columns[output] == each.value)
+        return rows
+
     def run_errors(self, role: str) -> Floats:
-        """Each run's RMS residual, in standard deviations of each output's samples. NaN where it has none."""
+        """Each run's RMS residual without outliers, in standard deviations of the samples, or NaN."""
         squares, counts = np.zeros((2, len(self.runs)))
         reference = next(iter(self.comparisons.values()))
         for output, compared in self.comparisons[role].items():
-            if len(samples := reference[output].measured) and (spread := np.std(samples)) > 0:
-                misses = np.nan_to_num(compared.residuals / spread, nan=np.inf, posinf=np.inf, neginf=np.inf)
+            samples = np.delete(reference[output].measured, reference[output].outliers)
+            if len(samples) and (spread := np.std(samples)) > 0:
+                runs = np.delete(compared.runs, compared.outliers)
+                misses = np.delete(compared.residuals, compared.outliers)
+                misses = np.nan_to_num(misses / spread, nan=np.inf, posinf=np.inf, neginf=np.inf)
                 with np.errstate(over="ignore"):
-                    np.add.at(squares, compared.runs, misses**2)
-                np.add.at(counts, compared.runs, 1)
+                    np.add.at(squares, runs, misses**2)
+                np.add.at(counts, runs, 1)
         return np.asarray(np.sqrt(squares / np.where(counts > 0, counts, np.nan)))
 
     def smooth(self, chosen: Sequence[PredictedRun], points: int) -> list[PredictedRun]:
@@ -103,6 +108,18 @@ class Fit:
         unit = self._ensemble.reading.data.time_unit
         stamped = unit and any(run.origin for run in self.dataset.runs)
         return f"time [{unit}]" if stamped else self.dataset.time_column
+
+    @cached_property
+    def _assessment(self) -> Assessment:
+        core = self._ensemble.core.without_sigmas() if self._is_new else self._ensemble.core
+        return core.assess(self.runs, self._ensemble.plugins(), self._threads)
+
+    @cached_property
+    def _outliers(self) -> dict[tuple[str, str], list[Outlier]]:
+        found: dict[tuple[str, str], list[Outlier]] = {}
+        for each in self._assessment.outliers:
+            found.setdefault((each.run, each.output), []).append(each)
+        return found
 
     def _needs_rows(self, predicted: PredictedRun, points: int) -> bool:
         """A log with no long gap is smooth as it is, and its jumps are steep enough."""

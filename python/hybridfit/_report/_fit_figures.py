@@ -1,21 +1,19 @@
 """Figures that compare predictions with samples."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
-from hybridfit._report._fit import NEW, TEST, TRAINING, VALIDATION, Fit, PredictedRun
+from hybridfit._report._fit import NEW, Fit
 from hybridfit._report._grid import (
     BLUE,
     CLOCK,
     GREEN,
     GREY,
-    INK,
     ORANGE,
     Figure,
     Panel,
     Trace,
-    band,
     columns_for,
     dots,
     evenly,
@@ -23,9 +21,10 @@ from hybridfit._report._grid import (
     labelled,
     line,
     literal,
+    outlier_marks,
     outline,
-    spans_outside,
 )
+from hybridfit._results._grades import TEST, TRAINING, VALIDATION
 from hybridfit._structs import Comparison, Floats
 
 _MARKS = {
@@ -34,18 +33,8 @@ _MARKS = {
     TEST: (GREEN, "diamond"),
     NEW: (GREEN, "diamond"),
 }
-_CURVE_POINTS = 100_000  # over all runs and outputs, to keep the page light
 _DOTS = 4000  # of one role in one figure
-
-
-def run_panels(fit: Fit, predicted: Sequence[PredictedRun], outputs: Sequence[str]) -> list[list[Panel]]:
-    """For each run, a panel for each output."""
-    points = int(np.clip(_CURVE_POINTS / max(len(predicted) * len(outputs), 1), 40, 160))
-    time = literal(fit.time_label, 30)
-    return [
-        [_run_panel(each, output, fit.label(output), time, 3 * points) for output in outputs]
-        for each in fit.smooth(predicted, points)
-    ]
+_Place = Callable[[Comparison], tuple[Floats, Floats]]
 
 
 def side_by_side(groups: Sequence[Sequence[Panel]]) -> Figure:
@@ -59,26 +48,27 @@ def columns_for_group(panels: int) -> int:
     return columns_for(panels) if panels > 2 else 4
 
 
-def run_title(predicted: PredictedRun) -> str:
-    return predicted.run.name + " (test)" * (predicted.role == TEST)
-
-
 def parity(fit: Fit) -> Figure:
+    def place(compared: Comparison) -> tuple[Floats, Floats]:
+        return compared.measured, compared.predicted
+
     panels = []
     for output in fit.model.outputs:
-        traces = _clouds(fit, output, lambda compared: (compared.measured, compared.predicted))
-        ends = _ends(traces)
-        title = _title(fit, output)
-        panels.append(Panel(title, "measured", [_guide(ends, ends), *traces]))
+        ends = _ends(clouds := _clouds(fit, output, place))
+        traces = [_guide(ends, ends), *clouds, *_outliers(fit, output, place, clouds, "x")]
+        panels.append(Panel(_title(fit, output), "measured", traces))
     return _by_output(panels, "predicted")
 
 
 def residuals(fit: Fit) -> Figure:
+    def place(compared: Comparison) -> tuple[Floats, Floats]:
+        return compared.times, compared.residuals
+
     panels = []
     for output in fit.model.outputs:
-        traces = _clouds(fit, output, lambda compared: (compared.times, compared.residuals))
-        ends, time = _ends(traces), literal(fit.time_label, 30)
-        panels.append(Panel(_title(fit, output), time, [_guide(ends, 0 * ends), *traces], x_axis=CLOCK))
+        ends = _ends(clouds := _clouds(fit, output, place))
+        traces = [_guide(ends, 0 * ends), *clouds, *_outliers(fit, output, place, clouds, "y")]
+        panels.append(Panel(_title(fit, output), literal(fit.time_label, 30), traces, x_axis=CLOCK))
     return _by_output(panels, "measured - predicted")
 
 
@@ -98,51 +88,41 @@ def run_errors(fit: Fit) -> Figure:
     return grid([Panel("", "", traces, "RMSE / standard deviation", runs, {"rangemode": "tozero"})])
 
 
-def _run_panel(predicted: PredictedRun, output: str, label: str, time: str, most: int) -> Panel:
-    rows = outline(predicted.columns[output], most)
-    times = predicted.times[rows]
-    mean, low, high = (predicted.columns[output + side][rows] for side in ("", "_lo", "_hi"))
-    traces = [*band("95 % band", times, low, high), line("model", times, mean, BLUE)]
-    if predicted.held_out:
-        unseen = predicted.held_out[output][rows]
-        traces.append(
-            line("members that did not train on the run", times, unseen, ORANGE, dash="dot", width=1.5)
-        )
-    if len(sampled := predicted.sampled(output)):
-        sampled = sampled[outline(predicted.run.columns[output][sampled], most)]
-        size = 6 if len(sampled) < 40 else 4
-        traces.append(
-            dots(
-                "samples",
-                predicted.run.times[sampled],
-                predicted.run.columns[output][sampled],
-                INK,
-                size=size,
-            )
-        )
-    title = f"<b>{literal(label, 24)}</b> in {literal(predicted.run.name, 20)}" + " (test)" * (
-        predicted.role == TEST
-    )
-    inside = None if predicted.in_domain is None else predicted.in_domain[rows]
-    return Panel(title, time, traces, x_axis=CLOCK, outside=spans_outside(times, inside))
-
-
-def _clouds(fit: Fit, output: str, place: Callable[[Comparison], tuple[Floats, Floats]]) -> list[Trace]:
-    most = max(_DOTS // len(fit.model.outputs), 200)
+def _clouds(fit: Fit, output: str, place: _Place) -> list[Trace]:
+    """Without the outliers."""
+    most = _most_dots(fit)
     traces = []
     for role, by_output in fit.comparisons.items():
         compared = by_output[output]
-        misses = np.abs(compared.residuals)
+        kept = np.delete(np.arange(len(compared.runs)), compared.outliers)
+        misses = np.abs(compared.residuals[kept])
         # An even share shows the bulk, and the worst misses are what the reader looks for.
-        shown = np.union1d(evenly(len(misses), most), np.argsort(misses)[-most // 20 :])
+        shown = kept[np.union1d(evenly(len(misses), most), np.argsort(misses)[-most // 20 :])]
         x, y = place(compared)
         color, symbol = _MARKS[role]
         opacity = 0.45 if role == TRAINING else 0.75
         trace = dots(role, x[shown], y[shown], color, symbol=symbol, size=5, opacity=opacity)
         if len(shown):
-            names = (fit.runs[each].name for each in compared.runs[shown])
-            traces.append(labelled(trace, map(literal, names)))
+            traces.append(_named(fit, trace, compared.runs[shown]))
     return traces
+
+
+def _outliers(fit: Fit, output: str, place: _Place, clouds: Sequence[Trace], axis: str) -> list[Trace]:
+    """Each once, though validation repeats the training runs. `axis` is the one that a wrong sample moves."""
+    compared = [by_output[output] for role, by_output in fit.comparisons.items() if role != VALIDATION]
+    found = [np.array([*place(each), each.runs])[:, each.outliers] for each in compared]
+    x, y, runs = np.concatenate([np.empty((3, 0)), *found], axis=1)
+    if not len(shown := evenly(len(runs), _most_dots(fit))):
+        return []
+    return [_named(fit, outlier_marks(x[shown], y[shown], clouds, axis), runs[shown])]
+
+
+def _most_dots(fit: Fit) -> int:
+    return max(_DOTS // len(fit.model.outputs), 200)
+
+
+def _named(fit: Fit, trace: Trace, runs: Iterable[float]) -> Trace:
+    return labelled(trace, (literal(fit.runs[int(each)].name) for each in runs))
 
 
 def _ends(traces: Sequence[Trace]) -> Floats:

@@ -13,6 +13,8 @@ Trace = dict[str, Any]
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 BLUE, ORANGE, GREEN, INK, GREY = "#0072b2", "#d55e00", "#009e73", "#1f2933", "#8795a1"
+PURPLE = "#b5367f"
+PALETTE = ("#e69f00", GREEN, "#56b4e9", GREY, "#cc79a7", "#8c6d31", "#5e3c99", "#b8b000")
 BAND = "rgba(0,114,178,0.16)"
 LOGARITHMIC = {"type": "log", "tickformat": ".3~g", "nticks": 5}
 CLOCK = {"exponentformat": "B"}  # 20k, for runs timed in seconds
@@ -65,6 +67,28 @@ def band(name: str, x: ArrayLike, low: ArrayLike, high: ArrayLike) -> list[Trace
         line(name, x, high, BAND, width=0)
         | {"fill": "tonexty", "fillcolor": BAND, "hoverinfo": "skip", "hovertemplate": ""},
     ]
+
+
+def outlier_marks(
+    x: NDArray[np.float64], y: NDArray[np.float64], others: Sequence[Trace], axis: str
+) -> Trace:
+    """One that would flatten the other traces along this axis stands at their edge, with its number."""
+    trace = dots("outliers", x, y, PURPLE, symbol="circle-x-open", size=10, line={"width": 1.5})
+    values, rest = trace[axis], np.concatenate([[], *(each[axis] for each in others)])
+    rest = rest[np.isfinite(rest)]
+    margin = 0.3 * np.ptp(rest) if len(rest) else 0
+    places = np.clip(values, rest.min() - margin, rest.max() + margin) if margin else values
+    middle = np.median(np.concatenate([x, *(each["x"] for each in others)]))
+    return trace | {
+        axis: places,
+        "customdata": values,
+        "hovertemplate": trace["hovertemplate"].replace(f"%{{{axis}:", "%{customdata:"),
+        "mode": "markers+text",
+        "texttemplate": ["%{customdata:.3~g}" if is_moved else " " for is_moved in places != values],
+        "textposition": ["middle left" if each > middle else "middle right" for each in x],
+        "textfont": {"color": PURPLE, "size": 11},
+        "cliponaxis": False,
+    }
 
 
 def labelled(trace: Trace, labels: Iterable[str]) -> Trace:

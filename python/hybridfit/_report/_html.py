@@ -9,7 +9,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from hybridfit._model._model import Model
 from hybridfit._report._fit import Fit
 from hybridfit._report._training_figures import network_name
-from hybridfit._report._verdict import Verdict, diverged
+from hybridfit._report._verdict import Verdict
+from hybridfit._results._grades import curve_rmse, diverged, grade_of_r2, grade_of_skill
 from hybridfit._results._result import Result
 
 
@@ -36,6 +37,11 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {"figure": _figure, "counted": _counted, "network_name": network_name}
+    environment.globals |= {
+        "curve_rmse": curve_rmse,
+        "grade_of_r2": grade_of_r2,
+        "grade_of_skill": grade_of_skill,
+    }
     environment.tests["diverged"] = diverged
     return environment
 

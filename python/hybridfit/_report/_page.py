@@ -14,12 +14,13 @@ import tomli_w
 from plotly.offline import get_plotlyjs
 
 from hybridfit._plain import plain
-from hybridfit._report import _fit_figures, _training_figures
-from hybridfit._report._fit import TEST, Fit, PredictedRun
+from hybridfit._report import _fit_figures, _run_figures, _training_figures
+from hybridfit._report._fit import Fit, PredictedRun
 from hybridfit._report._grid import Figure, Panel, evenly
 from hybridfit._report._html import render
 from hybridfit._report._rate_figures import Slices
 from hybridfit._report._verdict import Verdict
+from hybridfit._results._grades import TEST
 from hybridfit._results._result import Result
 from hybridfit._structs import Floats
 from hybridfit._study._tables import Training
@@ -33,10 +34,10 @@ def page(result: Result, *, in_folder: bool) -> str:
     """`in_folder` says that the file will lie in the results folder, which `select` needs."""
     fit, model = Fit.of(result), result.model
     predicted = _drawn(fit)
-    runs = _fit_figures.run_panels(fit, predicted, model.outputs)
+    runs = _run_figures.run_panels(fit, predicted, model.outputs)
     slices = Slices(model, fit.predicted, {}) if model.rates and model.network_inputs else None
     galleries = {
-        "runs": _pages([_fit_figures.run_title(each) for each in predicted], runs),
+        "runs": _pages([_run_figures.run_title(each) for each in predicted], runs),
         "rates": _pages(model.rates, list(slices.panels().values())) if slices else [],
     }
     figures = {
@@ -61,6 +62,7 @@ def page(result: Result, *, in_folder: bool) -> str:
         galleries={name: [label for label, _ in pages] for name, pages in galleries.items()},
         drawn_runs=len(predicted),
         slices=slices,
+        most_rows=_MOST_RUNS,
         models=list(_training_figures.listed_models(result).itertuples()),
         in_folder=in_folder,
         held_out=result.record.overview.holds_out_runs,
@@ -92,7 +94,7 @@ def _pages(names: Sequence[str], groups: Sequence[Sequence[Panel]]) -> list[tupl
 def _as_json(figure: Figure) -> str:
     """JSON for a script element, which only a `<` could end."""
     for trace in figure["data"]:
-        trace.update(x=_packed(trace["x"]), y=_packed(trace["y"]))
+        trace.update({key: _packed(each) for key, each in trace.items() if isinstance(each, np.ndarray)})
     return json.dumps(figure, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
 
 

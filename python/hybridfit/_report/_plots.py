@@ -12,7 +12,7 @@ from hybridfit._errors import DataError, StudyError, suggestion
 from hybridfit._files import StrPath
 from hybridfit._model._model import Model
 from hybridfit._notices import warn
-from hybridfit._report import _fit_figures, _training_figures
+from hybridfit._report import _fit_figures, _run_figures, _training_figures
 from hybridfit._report._fit import Fit, PredictedRun
 from hybridfit._report._grid import Figure
 from hybridfit._report._rate_figures import Slices
@@ -31,7 +31,7 @@ class ResultPlots:
         self._result = result
 
     def runs(self, runs: Names = None, outputs: Names = None) -> "go.Figure":
-        """Samples against the prediction and its band. By default the first runs, test runs first."""
+        """Samples against the prediction and its band. By default the first runs, with their inputs."""
         return _runs(Fit.of(self._result), runs, outputs)
 
     def parity(self) -> "go.Figure":
@@ -118,7 +118,9 @@ def _runs(fit: Fit, runs: Names, outputs: Names) -> "go.Figure":
     predicted = {each.run.name: each for each in fit.predicted}
     columns = _chosen("output", outputs, fit.model.outputs, len(fit.model.outputs))
     names = _chosen("run", runs, list(predicted), _MOST_PANELS // len(columns))
-    panels = _fit_figures.run_panels(fit, [predicted[name] for name in names], columns)
+    panels = _run_figures.run_panels(
+        fit, [predicted[name] for name in names], columns, with_inputs=outputs is None
+    )
     return _shown(_fit_figures.side_by_side(panels))
 
 

@@ -6,8 +6,9 @@ import numpy as np
 
 from hybridfit._errors import DataError
 from hybridfit._model._model import Model
-from hybridfit._report._fit import TEST, PredictedRun
+from hybridfit._report._fit import PredictedRun
 from hybridfit._report._grid import BLUE, GREY, Panel, band, dots, evenly, line, literal, spans_outside
+from hybridfit._results._grades import TEST
 from hybridfit._structs import Floats
 
 _STEPS = 60

@@ -7,9 +7,10 @@ from hybridfit._structs import Score
 
 TRAINING, VALIDATION, TEST = "training", "validation", "test"
 WELL, ROUGHLY, POORLY, NO_BETTER = "well", "roughly", "poorly", "no better than the mean curve"
+_GRADES = WELL, ROUGHLY, POORLY, NO_BETTER
 LEAST_SKILL = 0.1
 """With less, a model is no better than the mean curve."""
-_GOOD_SKILL = 0.5
+_LEAST_SKILL = {WELL: 0.5, ROUGHLY: LEAST_SKILL, NO_BETTER: -math.inf}
 _LEAST_R2 = {WELL: 0.9, ROUGHLY: 0.5, POORLY: -math.inf}
 
 
@@ -34,7 +35,7 @@ class Grades:
         if not self.of_output:
             return "The samples are too few, or too alike, to judge the model."
         clauses = []
-        for grade in (*_LEAST_R2, NO_BETTER):
+        for grade in _GRADES:
             if outputs := [output for output, each in self.of_output.items() if each == grade]:
                 every = "all " * (len(outputs) == len(self._outputs))
                 names = f"{every}{len(outputs)} outputs" if len(outputs) > 5 else listed(outputs)
@@ -47,13 +48,15 @@ class Grades:
         )
 
     def _grade(self, output: str) -> str:
-        """A skill that is not defined, as where the mean curve is exact, leaves the grade to R²."""
-        if self.skill[output] < LEAST_SKILL:
-            return NO_BETTER
+        """The worst that skill and R² give, as a model may beat the mean curve and still be far off."""
         grades = {grade_of_r2(self.scores[role][output]) for role in self.held_out or self.scores}
-        if self.skill[output] < _GOOD_SKILL:
-            grades.add(ROUGHLY)
-        return next((grade for grade in reversed(_LEAST_R2) if grade in grades), "")
+        grades.add(grade_of_skill(self.skill[output]))
+        return next((grade for grade in reversed(_GRADES) if grade in grades), "")
+
+
+def grade_of_skill(skill: float) -> str:
+    """Empty where it is not defined."""
+    return next((grade for grade, least in _LEAST_SKILL.items() if skill >= least), "")
 
 
 def grade_of_r2(score: Score) -> str:
