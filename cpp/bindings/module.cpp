@@ -170,12 +170,6 @@ void bind_model(py::module_& module) {
             });
           },
           "members"_a, "runs"_a, "plugins"_a)
-      .def("without_sigmas",
-           [](const Model& model) {
-             ModelData data = model.ensemble().data;
-             for (Output& output : data.process.outputs) output.sigma.clear();
-             return Model(std::make_shared<const Ensemble>(std::move(data)));
-           })
       .def("domain_centres",
            [](const Model& model) {
              const Domain& domain = model.ensemble().data.domain;

@@ -89,9 +89,6 @@ class Model:
         """Each run by the members that did not train on it. Where there is none, its rows are NaN."""
 
     def assess(self, runs: Sequence[Run], plugins: Plugins, threads: int = 0) -> Assessment: ...
-    def without_sigmas(self) -> Model:
-        """To assess new data, which need not have the columns that a sigma uses."""
-
     def with_members(self, members: Sequence[Member], runs: Sequence[Run], plugins: Plugins) -> Model:
         """The same equations and domain with other members, its bands calibrated on the training runs."""
 

@@ -12,6 +12,7 @@ import hybridfit as hf
 from hybridfit import _core
 
 NAN = np.nan
+PLAIN = {"noise": "plain"}
 QUICK = {"boots": 2, "starts": 1}
 
 # What studies as small as the tests' are told as a matter of course.
@@ -23,6 +24,8 @@ ADVICE = (
 # What only some tests may be told, by `may_warn`.
 POOR_FIT = "no better than the mean of the samples"
 UNDETERMINED = "does not determine the parameters"
+AT_BOUND = "lie at a bound"
+OUTLIERS = "next to no weight"
 STUCK = "boots got stuck"
 NEGATIVE = "is negative at time"
 IDLE = "has no samples after|No equation uses the network output"
@@ -105,6 +108,15 @@ def solved(slopes, start, times, breaks=(), method="Radau"):
 def first_only(value, times):
     """A column with a sample on the first row alone."""
     return [value] + [NAN] * (len(times) - 1)
+
+
+def measured(frame, names, relative=0.04, constant=0.0, gross=0.0, seed=0):
+    """As a laboratory measures: first samples too, and with a share of samples several times too high."""
+    rng, frame = np.random.default_rng(seed), frame.copy()
+    for name in names:
+        values = frame[name] + np.hypot(constant, relative * frame[name]) * rng.normal(size=len(frame))
+        frame[name] = values * np.where(rng.random(len(frame)) < gross, 4, 1)
+    return frame
 
 
 def noisy(frame, names, share, seed=0):

@@ -10,6 +10,8 @@ from simulated import (
     FED_BATCH,
     NAN,
     NEGATIVE,
+    OUTLIERS,
+    PLAIN,
     check,
     fed_batch_samples,
     joined,
@@ -107,7 +109,7 @@ def test_patience_ends_a_step():
 
 def test_further_steps_leave_the_first_as_it_is_and_go_on_from_its_best():
     settings = {"boots": 1, "starts": 1, "iterations": 3, "patience": 0, "best_models": 9}
-    one, three = (train_fed_batch(steps=steps, **settings).models for steps in (1, 3))
+    one, three = (train_fed_batch(steps=steps, **settings, **PLAIN).models for steps in (1, 3))
     assert sorted(three.query("step == 1")["valid_error"]) == pytest.approx(sorted(one["valid_error"]))
     resumed = three.query("step == 2 and iteration == 1")["train_error"].item()
     assert resumed < 1.05 * one["train_error"][one["valid_error"].idxmin()]
@@ -115,7 +117,9 @@ def test_further_steps_leave_the_first_as_it_is_and_go_on_from_its_best():
 
 def test_a_start_depends_on_the_seed_but_not_on_the_other_starts():
     def errors(**training):
-        models = train_fed_batch(iterations=5, **training).models.query("boot == 1 and start == 1")
+        models = train_fed_batch(iterations=5, may_warn=OUTLIERS, **training).models.query(
+            "boot == 1 and start == 1"
+        )
         return models[["train_error", "valid_error"]].to_numpy().tolist()
 
     assert errors(boots=1, starts=1, threads=1) == errors(boots=3, starts=2, threads=2)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from simulated import NAN, first_only, joined, predict, run_of, simulate, train
+from simulated import NAN, UNDETERMINED, first_only, joined, predict, run_of, simulate, train
 
 BOLUS = {"bolus": {"volume": "V", "feed": {"S": 100}}}
 
@@ -17,7 +17,7 @@ def test_a_sample_is_read_before_the_dose_of_its_time(order):
     tables = {"parameters": {"k": 0.0}, "states": {"S": "k", "V": "0"}, "events": BOLUS}
     table = simulate(frame.iloc[order], **tables)
     np.testing.assert_allclose(table[["S", "V"]], [[2, 1], [2, 1], [10.909, 1.1]], atol=1e-4)
-    assert train(frame.iloc[order], **tables).models["train_error"].min() < 1e-9
+    assert train(frame.iloc[order], UNDETERMINED, **tables).models["train_error"].min() < 1e-9
 
 
 def test_a_dose_at_the_start():

@@ -5,7 +5,9 @@ import pandas as pd
 import pytest
 from scipy.optimize import curve_fit
 from simulated import (
+    AT_BOUND,
     NAN,
+    PLAIN,
     POOR_FIT,
     UNDETERMINED,
     first_only,
@@ -83,7 +85,13 @@ def test_a_lag_time():
     ],
 )
 def test_bounds(decay_runs, parameter, expected):
-    found = fitted(decay_runs, parameters={"k": parameter}, states=DECAY["states"], may_warn=POOR_FIT)
+    found = fitted(
+        decay_runs,
+        parameters={"k": parameter},
+        states=DECAY["states"],
+        may_warn=f"{POOR_FIT}|{AT_BOUND}",
+        training=PLAIN,
+    )
     assert found["k"] == pytest.approx(expected, rel=1e-5, abs=1e-12)
 
 
@@ -105,7 +113,9 @@ def test_estimates_and_standard_errors_match_scipy(sigma, weights):
     later = frame[1:]
     values, covariance = curve_fit(curve, later["time"], later["y"], [0.4, 1], sigma=weights(later))
     tables = {"states": {"y": "k * (level - y)"}, "outputs": {"y": {"sigma": sigma}}}
-    found = train(frame, parameters=DECAY["parameters"] | {"level": 2}, **tables).model.parameters
+    found = train(
+        frame, parameters=DECAY["parameters"] | {"level": 2}, training=PLAIN, **tables
+    ).model.parameters
     assert [each.value for each in found.values()] == pytest.approx(values, rel=1e-3)
     assert [each.standard_error for each in found.values()] == pytest.approx(
         np.sqrt(np.diag(covariance)), rel=1e-2
@@ -148,9 +158,9 @@ def test_fitted_starts_match_scipy():
         frame["y"],
         [0.3, 2, 5],
     )
-    result = train(frame, initial={"y": {"fit": True}}, **DECAY)
+    result = train(frame, initial={"y": {"fit": True}}, training=PLAIN, **DECAY)
     assert result.overview["samples"] == len(frame)
-    assert result.model.parameters["k"] == pytest.approx((values[0], np.sqrt(covariance[0, 0])), rel=1e-3)
+    assert result.model.parameters["k"][:2] == pytest.approx((values[0], np.sqrt(covariance[0, 0])), rel=1e-3)
 
 
 @pytest.mark.parametrize("size", [1e-4, 3, 1e6])

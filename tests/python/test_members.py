@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from simulated import (
     FED_BATCH,
+    OUTLIERS,
     POOR_FIT,
     STUCK,
     check,
@@ -28,7 +29,7 @@ ONE_RUN_EACH = {
     "inputs": {"T": "Const"},
     "network": {"inputs": ["T"], "outputs": ["k"], "hidden_layers": 0},
     "states": {"y": "k * y"},
-    "training": {"ratio": 0, "boots": 5, "starts": 1},
+    "training": {"ratio": 0, "boots": 5, "starts": 1, "noise": "plain"},
 }
 ABOUT_THE_FIT = f"{STUCK}|{POOR_FIT}|are outliers|no better than the mean curve"
 
@@ -75,7 +76,11 @@ def test_threads_that_share_the_runs_of_one_start_change_nothing():
     network = {"inputs": ["T", "y"], "outputs": ["k"], "hidden_units": 60}
     training = {"boots": 1, "starts": 1, "iterations": 5}
     alone, *shared = (
-        train(frame, **ONE_RUN_EACH | {"network": network, "training": training | {"threads": threads}})
+        train(
+            frame,
+            OUTLIERS,
+            **ONE_RUN_EACH | {"network": network, "training": training | {"threads": threads}},
+        )
         for threads in (1, 2, 3)
     )
     sources = "".join(file.read_text() for file in (Path(__file__).parents[2] / "cpp/src").rglob("*.?pp"))

@@ -2,7 +2,18 @@
 
 import numpy as np
 import pytest
-from simulated import COARSE, NEGATIVE, QUICK, first_only, joined, predict, run_of, simulate, train
+from simulated import (
+    COARSE,
+    NEGATIVE,
+    QUICK,
+    UNDETERMINED,
+    first_only,
+    joined,
+    predict,
+    run_of,
+    simulate,
+    train,
+)
 
 EARLY, LATE = np.linspace(0, 4, 9), np.linspace(0, 40, 41)
 NETWORK = {"inputs": ["X"], "outputs": ["q"], "hidden_layers": 0}
@@ -12,7 +23,9 @@ def run_past_depletion(substrate, product="q * X", nonnegative=None, **tables):
     """Trains on runs that stop before S runs out, and predicts one that goes on."""
     runs = [run_of(f"R{x}", time=EARLY, X=x, S=10 - x * EARLY, P=x * EARLY) for x in (1, 1.5, 2)]
     states = {"X": "0", "S": {"rate": substrate, "nonnegative": nonnegative}, "P": product}
-    model = train(joined(runs), network=NETWORK, states=states, training=QUICK, **tables).model
+    model = train(
+        joined(runs), network=NETWORK, states=states, training=QUICK, may_warn=UNDETERMINED, **tables
+    ).model
     return predict(model, run_of(time=LATE, X=1.5, S=10.0, P=0.0))
 
 

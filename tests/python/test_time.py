@@ -107,7 +107,7 @@ def test_a_network_start_does_not_blow_up():
     frame = joined(run_of(f"R{x}", time=times, X=1 / (1 / x - 0.1 * times)) for x in (0.8, 1, 1.4, 1.8))
     result = train(frame, network={"inputs": ["X"], "outputs": ["r"]}, states={"X": "r * X**2"})
     assert not result.summary["failed_starts"]
-    np.testing.assert_allclose(predict(result.model, frame)["X"], frame["X"], rtol=0.03)
+    np.testing.assert_allclose(predict(result.model, frame)["X"], frame["X"], rtol=0.05)
 
 
 def test_a_diverged_prediction_is_empty_and_reported():

@@ -9,7 +9,8 @@ namespace hybridfit {
 /// A figure that the samples do not define is NaN, and so is every figure where a prediction diverged.
 struct Score {
   long samples = 0;
-  double rmse = 0, r2 = 0;  ///< of all samples; the figures below leave the outliers out
+  double rmse = 0,
+         r2 = 0;  ///< of all samples; the figures below leave out the outliers, and runs that begin at one
   long outliers = 0;
   double clean_rmse = 0, clean_r2 = 0;
   /// 1 - MSE / MSE of the other runs' mean curve: 0 is no better than that curve, and 1 is perfect.

@@ -26,6 +26,9 @@ struct InitialSpread {
   bool logarithmic = false;
   double typical = 0;
   double spread = 0;  ///< a standard deviation, of the logarithm or of the value
+  /// With a single training run, its first sample. One run says nothing of how others begin, so `typical`
+  /// stands for this sample alone.
+  std::optional<double> only_sample;
 };
 
 /// What a member has learned about chance. It is empty after plain least squares.

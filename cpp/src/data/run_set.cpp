@@ -39,7 +39,8 @@ Process completed(Process process, const std::vector<Run>& runs) {
 }
 
 RunSet::RunSet(const Equations& equations, const std::vector<Run>& all, const Plugins& plugins,
-               std::vector<std::string>& warnings, ErrorEvaluation evaluation) {
+               std::vector<std::string>& warnings, ErrorEvaluation evaluation,
+               std::span<const double> usual_sigmas) {
   const Process& process = equations.process;
   check_interpolators(equations, plugins);
   std::vector<Moments> values(process.outputs.size()), given_sigmas(values.size());
@@ -50,7 +51,7 @@ RunSet::RunSet(const Equations& equations, const std::vector<Run>& all, const Pl
       throw DataError(text("Two runs are called '", run.name, "'. Rename one."));
     const Rows rows(run, process.initial_time);
     Schedule schedule = make_schedule(equations, rows, plugins, warnings);
-    Samples samples = read_samples(equations, rows, schedule);
+    Samples samples = read_samples(equations, rows, schedule, usual_sigmas.empty());
     if (!run.test) {
       for (int o = 0; o < length(values); ++o)
         if (const Cells* cells = rows.column(process.outputs[o].name))
@@ -68,7 +69,9 @@ RunSet::RunSet(const Equations& equations, const std::vector<Run>& all, const Pl
 
   for (int o = 0; o < length(values); ++o) {
     spreads.push_back(values[o].spread());
-    sigmas.push_back(given_sigmas[o].count ? given_sigmas[o].mean : spreads[o]);
+    sigmas.push_back(!usual_sigmas.empty() && !process.outputs[o].sigma.empty() ? usual_sigmas[o]
+                     : given_sigmas[o].count                                    ? given_sigmas[o].mean
+                                                                                : spreads[o]);
   }
   for (auto* list : {&runs, &test_runs})
     for (SampledRun& run : *list)

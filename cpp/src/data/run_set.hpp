@@ -10,9 +10,11 @@
 namespace hybridfit {
 
 struct RunSet {
-  /// Throws DataError, and adds what the user should know to `warnings`.
+  /// Throws DataError, and adds what the user should know to `warnings`. With `usual_sigmas`, those of a
+  /// trained model, a sample needs no sigma of its own.
   RunSet(const Equations& equations, const std::vector<Run>& all, const Plugins& plugins,
-         std::vector<std::string>& warnings, ErrorEvaluation evaluation = ErrorEvaluation::original);
+         std::vector<std::string>& warnings, ErrorEvaluation evaluation = ErrorEvaluation::original,
+         std::span<const double> usual_sigmas = {});
 
   /// Whether a state has samples after the first row of some run.
   bool is_measured(int state) const;

@@ -11,6 +11,9 @@ struct SampledRun {
   Samples samples;
   Grid all_rows, corners;  ///< both report the sampled times
   int source = 0;          ///< its index among the runs that were given
+  /// A copy has the unknowns of its original, and initial values that are these multiples of the original's.
+  int original = -1;
+  std::vector<double> multiples{};
 };
 
 }  // namespace hybridfit

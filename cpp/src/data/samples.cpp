@@ -54,7 +54,8 @@ double sigma_on_row(Sigma& sigma, const Output& output, const Rows& rows, int ti
 Sigma::Sigma(const Process& process, const Output& output)
     : formula_(sigma_formula(process, output, columns_)) {}
 
-Samples read_samples(const Equations& equations, const Rows& rows, const Schedule& schedule) {
+Samples read_samples(const Equations& equations, const Rows& rows, const Schedule& schedule,
+                     bool sigmas_needed) {
   const Process& process = equations.process;
   const int start = schedule.skipped_times;
   Samples samples;
@@ -83,7 +84,8 @@ Samples read_samples(const Equations& equations, const Rows& rows, const Schedul
                                   gives_initial ? state : -1});
         Sample& sample = samples.values.back();
         if (sigmas[o])
-          sample.sigma = sigma_on_row(*sigmas[o], process.outputs[o], rows, time, row, !gives_initial);
+          sample.sigma =
+              sigma_on_row(*sigmas[o], process.outputs[o], rows, time, row, sigmas_needed && !gives_initial);
         if (sides == rows.run().censored.end()) continue;
         sample.censored = sides->second[row];
         sample.value = rows.run().columns.at(sides->first)[row];

@@ -45,7 +45,9 @@ class Sigma {
   Formula formula_;
 };
 
-Samples read_samples(const Equations& equations, const Rows& rows, const Schedule& schedule);
+/// Unless `sigmas_needed`, a sigma that cannot be worked out is NaN.
+Samples read_samples(const Equations& equations, const Rows& rows, const Schedule& schedule,
+                     bool sigmas_needed);
 
 /// At each sampled time, fills in the outputs that lack a sample there.
 void fill_in_samples(const Equations& equations, const Schedule& schedule, const Plugins& plugins,

@@ -84,7 +84,11 @@ Evaluation LevenbergMarquardt::rehearse() {
 
 LevenbergMarquardt::Posterior LevenbergMarquardt::posterior() {
   const Vector variances = sums_->inverse_diagonal();
-  return {variances, (1 - shift_.array() * variances.array()).max(0.0)};
+  Vector determined = (1 - shift_.array() * variances.array()).max(0.0);
+  // Damping holds weights back for good, as training stops early. The runs' unknowns it only slows down.
+  for (int i = objective_.unknowns().shared(); i < determined.size(); ++i)
+    determined[i] /= determined[i] + precisions[i] * variances[i] + 1e-12;
+  return {variances, determined};
 }
 
 bool LevenbergMarquardt::iterate() {

@@ -167,7 +167,7 @@ class Sums final : public NormalEquations {
       curvature_.shared().col(c).segment(c, shared - c) += share.curvature.col(c).segment(c, shared - c);
     }
     for (int l = 0; l < part.training_lanes; ++l) {
-      const int run = part.runs[l];
+      const int run = part.owners[l];
       for (int j = 0; j < columns - shared; ++j) {
         gradient[unknowns_.position(shared + j - unknowns_.weights(), run)] += share.gradient[shared + j][l];
         Real* column = j < in_group ? &curvature_.of_group(unknowns_.options().groups[run])(0, j)

@@ -16,7 +16,8 @@ namespace hybridfit {
 struct WeightedBatch {
   std::unique_ptr<Batch> batch;
   std::vector<int> runs;
-  int training_lanes = 0;  ///< they come first
+  std::vector<int> owners;  ///< the runs whose unknowns the lanes have
+  int training_lanes = 0;   ///< they come first
   DecodedNumbers numbers{};
   LaneBuffer weights{};    ///< 1 / sigma of each row; 0 where a lane has no such row
   LaneBuffer residuals{};  ///< times the weights

@@ -33,6 +33,8 @@ void Objective::make_batches(const Split& split, const Size& size, const Fill& f
     const auto last = first + std::min<long>(kLanes, order.end() - first);
     WeightedBatch& part = batches_.emplace_back();
     part.runs.assign(std::exchange(first, last), last);
+    for (const int run : part.runs)
+      part.owners.push_back(runs_.empty() || runs_[run].original < 0 ? run : runs_[run].original);
     part.training_lanes = static_cast<int>(std::ranges::count_if(part.runs, trains));
     fill(part, [&](const Sample& sample, int lane, int row) {
       const int run = part.runs[lane];
@@ -65,7 +67,7 @@ Objective::Objective(const Dynamics& dynamics, const Unknowns& unknowns, std::sp
         for (int l = 0; l < length(part.runs); ++l)
           for (const Sample& sample : runs[part.runs[l]].samples.values)
             if (sample.initial_state < 0 ||
-                unknowns.frees(Quantity::initial_state, sample.initial_state, part.runs[l]))
+                unknowns.frees(Quantity::initial_state, sample.initial_state, part.owners[l]))
               observe(sample, l, sample.time * dynamics.outputs.size() + sample.output);
       });
 }
@@ -119,7 +121,10 @@ int Objective::seats(int batches) {
 
 Objective::Sums Objective::evaluate_batch(int batch, double ceiling, Workspace& workspace) {
   WeightedBatch& part = batches_[batch];
-  unknowns_.decode(values_, part.runs, part.numbers);
+  unknowns_.decode(values_, part.owners, part.numbers);
+  for (int l = 0; l < length(part.runs); ++l)
+    if (part.runs[l] != part.owners[l])
+      unknowns_.scale_initial(runs_[part.runs[l]].multiples, l, part.numbers);
   const std::span<Observation> all = observations_of(batch);
   auto next = all.begin();
   Sums sums;

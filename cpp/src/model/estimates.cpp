@@ -59,6 +59,9 @@ Variation common_variation(const std::vector<Member>& members) {
     initial.logarithmic = median([&](const Variation& each) {
                             return each.initial[i].estimated ? each.initial[i].logarithmic : kMissing;
                           }) > 0.5;
+    for (const Member& member : members)
+      if (member.variation.initial[i].only_sample)
+        initial.only_sample = member.variation.initial[i].only_sample;
     for (const auto part : {&InitialSpread::typical, &InitialSpread::spread})
       initial.*part = median([&](const Variation& each) {
         return each.initial[i].estimated && each.initial[i].logarithmic == initial.logarithmic

@@ -29,6 +29,7 @@ double gross_density(double squared) {
 struct VarianceFit {
   double count = 0, ordinary = 0;
   double w = 0, wx = 0, wxx = 0, wy = 0, wxy = 0;
+  double all_x = 0, all_y = 0;  ///< without the weights, so that the large values decide
 
   void add(double weight, double x, double y) {
     w += weight, wx += weight * x, wxx += weight * x * x, wy += weight * y, wxy += weight * x * y;
@@ -37,6 +38,9 @@ struct VarianceFit {
   std::pair<double, double> solve(double least) const {
     const double determinant = w * wxx - wx * wx, slope = (w * wxy - wx * wy) / determinant;
     if (!(determinant > 1e-9 * w * wxx && slope > 0)) return {wy / w, 0};
+    // Misses near a depletion look relative too, but must not set the noise of the large values.
+    if (const double steepest = kLargestChange * all_y / all_x; slope > steepest)
+      return {std::max((wy - steepest * wx) / w, least * steepest), steepest};
     if (const double intercept = (wy - slope * wx) / w; intercept >= least * slope) return {intercept, slope};
     const double tied = (wxy + least * wy) / (wxx + 2 * least * wx + least * least * w);
     return {least * tied, tied};
@@ -81,9 +85,15 @@ double LearnedNoise::log_density(const Observation& each) const {
 void LearnedNoise::weigh(std::span<Observation> observations) const {
   for (Observation& each : observations) {
     if (!each.trains) continue;
-    const double precision = 1 / variance(each), squared = square(each.residual()) * precision;
+    const bool first = each.time == 0;
+    double spread = variance(each);
+    // A first sample has no error of the model in it, and none in common with its neighbours.
+    if (misfit_ > 0 && !first) spread *= std::pow(unit_ * square(each.sigma) / spread, misfit_);
+    const double precision = 1 / spread,
+                 squared = square(each.residual()) * std::min(precision, 1 / variance(each));
     const double ordinary = outputs_.empty() ? 1 : ordinary_chance(squared);
-    each.weight = each.share * unit_ * precision * (ordinary + (1 - ordinary) * 2 / (kGrossWidth + squared));
+    each.weight = (first ? dependence_ : 1) * each.share * unit_ * precision *
+                  (ordinary + (1 - ordinary) / std::sqrt(kGrossWidth + squared));
   }
 }
 
@@ -111,6 +121,7 @@ void LearnedNoise::begin(std::span<const Observation> observations) {
 
 void LearnedNoise::learn(std::span<const Observation> observations, const Lesson& lesson) {
   if (outputs_.empty()) begin(observations);
+  misfit_ = lesson.misfit, dependence_ = lesson.dependence;
   std::vector<VarianceFit> fits(outputs_.size());
   std::vector<double> sigmas(outputs_.size());
   double count = 0, ordinary_count = 0;
@@ -127,6 +138,7 @@ void LearnedNoise::learn(std::span<const Observation> observations, const Lesson
     if (shaped_[each.output]) {
       fit.add(ordinary, 0, squared / square(each.sigma));
     } else {
+      fit.all_x += ordinary * square(each.predicted), fit.all_y += ordinary * squared;
       fit.add(ordinary * square(square(each.sigma) / spread), lesson.relative ? square(each.predicted) : 0,
               squared);
     }
@@ -142,8 +154,7 @@ void LearnedNoise::learn(std::span<const Observation> observations, const Lesson
     const VarianceFit& fit = fits[o];
     if (fit.count == 0) continue;
     Noise& noise = outputs_[o];
-    const double least = std::max(smallest_[o], lesson.least_share * typical_[o]);
-    const auto [constant, relative] = fit.solve(square(least));
+    const auto [constant, relative] = fit.solve(square(smallest_[o]));
     // Gross errors are the exception: where they are not, the fit is poor and the noise must allow for it.
     const bool too_narrow = !(fit.ordinary > 0.75 * fit.count);
     const auto towards = [&](double& deviation, double wanted, double most) {

@@ -2,7 +2,8 @@
 // error.
 //
 // A residual is normal, or with a small chance from a wide Cauchy distribution. So ordinary samples keep
-// their full weight, which they would not under Student's t, and the pull of a gross one falls with its size.
+// their full weight, which they would not under Student's t. A gross one keeps the pull of an ordinary one,
+// as it may be a sharp turn that the model has yet to learn.
 #pragma once
 
 #include "hybridfit/model.hpp"
@@ -21,9 +22,9 @@ class LearnedNoise final : public NoiseModel {
   struct Lesson {
     double fitted = 0;     ///< how many of the unknowns the samples decide
     bool relative = true;  ///< false keeps the noise constant, while the predictions are no guide to it
-    double least_share =
-        0;  ///< the constant part is at least this share of the relative one at a typical sample
     double usual_outliers = 0.01;
+    double misfit = 0;      ///< from 0 to 1: how far the residuals are the model's error rather than noise
+    double dependence = 1;  ///< how many residuals are worth one independent one
   };
   /// One step of expectation maximisation, on the residuals of the training runs.
   void learn(std::span<const Observation> observations, const Lesson& lesson);
@@ -40,6 +41,7 @@ class LearnedNoise final : public NoiseModel {
   /// weight decay keep their meaning as the noise changes.
   double unit() const { return unit_; }
   const std::vector<Noise>& outputs() const { return outputs_; }
+  double dependence() const { return dependence_; }
   double outlier_share() const { return outlier_share_; }
 
  private:
@@ -49,7 +51,7 @@ class LearnedNoise final : public NoiseModel {
   std::vector<bool> shaped_;
   std::vector<Noise> outputs_;
   std::vector<double> typical_, smallest_;  ///< of each output's samples that are not 0
-  double outlier_share_ = 0.01, unit_ = 1;
+  double outlier_share_ = 0.01, unit_ = 1, misfit_ = 0, dependence_ = 1;
 };
 
 }  // namespace hybridfit

@@ -18,12 +18,12 @@ class NoiseModel {
 /// Each sample counts by its sigma.
 class LeastSquares final : public NoiseModel {
  public:
-  /// `sigmas` replace those of the samples, for each output that has one above 0.
+  /// `sigmas` replace those of the samples, one for each output.
   explicit LeastSquares(std::vector<double> sigmas = {}) : sigmas_(std::move(sigmas)) {}
 
   void weigh(std::span<Observation> observations) const override {
     for (Observation& each : observations) {
-      const double sigma = sigmas_.empty() || sigmas_[each.output] == 0 ? each.sigma : sigmas_[each.output];
+      const double sigma = sigmas_.empty() ? each.sigma : sigmas_[each.output];
       each.weight = each.share / (sigma * sigma);
     }
   }

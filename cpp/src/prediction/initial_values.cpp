@@ -9,8 +9,9 @@ namespace hybridfit {
 namespace {
 
 /// A sample this many standard deviations from the training runs' values is as likely to be of a run that was
-/// meant to begin elsewhere.
-constexpr double kDeviationsToDiffer = 3;
+/// meant to begin elsewhere. One more or less decides it, and in between the prediction shifts without a
+/// jump.
+constexpr double kDeviationsToDiffer = 3.5;
 /// Where the training runs would change a sample by less than this share of its gap to them, it stands as it
 /// is.
 constexpr double kLeastBorrowed = 0.2;
@@ -38,7 +39,7 @@ std::vector<InitialValues> infer_initial_values(const Ensemble& ensemble,
       nominal_initial(*ensemble.central, ensemble.central_member(), runs);
   BandShapes noise = ensemble.band_shapes();
   for (int i = 0; i < equations.state_count(); ++i) {
-    const auto [estimated, logarithmic, typical, spread] = ensemble.variation.initial[i];
+    const auto [estimated, logarithmic, typical, spread, only_sample] = ensemble.variation.initial[i];
     const double between_runs = square(logarithmic ? spread * typical : spread);
     for (int run = 0; run < length(runs) && estimated; ++run) {
       InitialValues& of_run = found[run];
@@ -56,10 +57,10 @@ std::vector<InitialValues> infer_initial_values(const Ensemble& ensemble,
       if (!std::isfinite(own + at_typical)) continue;
 
       const double pull = at_typical / (at_typical + between_runs);
-      const double alike = 1 / (1 + std::exp((square(sample - typical) / (at_typical + between_runs) -
-                                              square(kDeviationsToDiffer)) /
-                                             2));
-      const double borrowed = of_run.borrowed[i] = pull < kLeastBorrowed || alike < 1e-3 ? 0 : alike * pull;
+      const double deviations = std::abs(sample - typical) / std::sqrt(at_typical + between_runs);
+      const double alike = only_sample ? measured == *only_sample
+                                       : std::clamp((kDeviationsToDiffer + 1 - deviations) / 2, 0.0, 1.0);
+      const double borrowed = of_run.borrowed[i] = pull < kLeastBorrowed ? 0 : alike * pull;
       of_run.values[i] = sample + borrowed * (typical - sample);
       // A 0 that stands says that nothing was there.
       of_run.variances[i] = borrowed > 0 ? std::lerp(own, pull * between_runs, alike) : sample == 0 ? 0 : own;

@@ -40,7 +40,7 @@ Unknowns own_unknowns(const Ensemble& ensemble, std::span<const PredictedRun> pr
                         {!ensemble.equations.exponents[j]},
                         variation.rates[j]});
   for (int i = 0; i < length(variation.initial); ++i) {
-    const auto [estimated, logarithmic, typical, spread] = variation.initial[i];
+    const auto [estimated, logarithmic, typical, spread, only_sample] = variation.initial[i];
     const double size = logarithmic ? 1 : ensemble.data.structure.scales[i].size;
     options.initial.push_back(typical);
     if (!estimated) continue;
@@ -113,9 +113,12 @@ void find_outliers(const Ensemble& ensemble, const LearnedNoise& noise,
   const int columns = table_layout(ensemble.equations).outputs;
   std::vector<double> deviations;
   for (const Observation* each : series) {
-    // Exact data has next to no noise, but a miss of a few thousandths is no outlier.
+    // Exact data has next to no noise, but a miss of 2 %, or within a sigma that the user gave, is no
+    // outlier.
+    const bool given = !ensemble.data.process.outputs[each->output].sigma.empty();
     const double least =
-        square(0.005 * each->predicted) + square(0.002 * ensemble.data.bands[each->output].sigma);
+        square(0.005 * each->predicted) +
+        square(given ? each->sigma / kOutlierDeviations : 0.005 * ensemble.data.bands[each->output].sigma);
     const double of_members =
         predicted.all.variance(predicted.row_at(run.samples.times[each->time]), columns + each->output);
     deviations.push_back(each->residual() / std::sqrt(std::max(noise.variance(*each) + of_members, least)));

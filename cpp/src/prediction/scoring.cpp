@@ -89,7 +89,7 @@ class Scorer {
       all.add(measured, miss, curve_miss);
       if (pair->outlier) {
         found.outliers.push_back(length(found.times));
-      } else {
+      } else if (!pair->misled) {
         clean.add(measured, miss, curve_miss);
         if (pair + 1 == pairs.end() || pair[1].run != pair->run) ends.add(measured, miss, curve_miss);
         inside += low <= measured && measured <= high;
@@ -153,12 +153,17 @@ std::vector<std::vector<Pair>> pair_samples(const Equations& equations, const Re
   for (int run = 0; run < length(reviewed.runs); ++run) {
     const PredictedRun& predicted = reviewed.predicted[run];
     const Samples& samples = reviewed.runs[run].samples;
+    const bool misled = std::ranges::any_of(counting(length(samples.values)), [&](int k) {
+      const int state = samples.values[k].initial_state;
+      return state >= 0 && reviewed.is_outlier(run, k) && predicted.initial.borrowed[state] < 0.5 &&
+             reviewed.runs.size() > 1;
+    });
     for (int k = 0; k < length(samples.values); ++k) {
       const Sample& sample = samples.values[k];
       if (!sample.measured || sample.initial_state >= 0) continue;
       const int row = predicted.row_at(samples.times[sample.time]), column = first + sample.output;
       pairs[sample.output].push_back(
-          {run, &sample, reviewed.is_outlier(run, k), samples.times[sample.time],
+          {run, &sample, reviewed.is_outlier(run, k), misled, samples.times[sample.time],
            predicted.all.mean.values(row, column),
            predicted.held_out.members ? predicted.held_out.mean.values(row, column) : kMissing,
            predicted.variance(row, first, sample.output), predicted.all.variance(row, column)});
@@ -177,7 +182,9 @@ Assessment assess(const Ensemble& ensemble, const ReviewedRuns& training, const 
 
 Assessment Model::assess(const std::vector<Run>& runs, const Plugins& plugins, int threads) const {
   std::vector<std::string> unread;
-  const RunSet data(ensemble_->equations, runs, plugins, unread);
+  std::vector<double> sigmas;
+  for (const Band& band : ensemble_->data.bands) sigmas.push_back(band.sigma);
+  const RunSet data(ensemble_->equations, runs, plugins, unread, ErrorEvaluation::original, sigmas);
   return hybridfit::assess(*ensemble_, {*ensemble_, data.runs, threads},
                            {*ensemble_, data.test_runs, threads});
 }

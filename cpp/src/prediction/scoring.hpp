@@ -24,6 +24,7 @@ struct Pair {
   int run;
   const Sample* sample;
   bool outlier;
+  bool misled;  ///< the first sample of its run is an outlier, so the prediction begins wrong
   double time;
   double predicted;
   double held_out;  ///< by the members that did not train on the run; NaN if there are none

@@ -163,6 +163,12 @@ void Unknowns::decode(const Vector& values, std::span<const int> runs, DecodedNu
   }
 }
 
+void Unknowns::scale_initial(const std::vector<double>& factors, int lane, DecodedNumbers& numbers) const {
+  for (int i = 0; i < length(factors); ++i) numbers.initial[i][lane] *= factors[i];
+  for (int b = 0; b < length(blocks_); ++b)
+    if (blocks_[b].quantity == Quantity::initial_state) numbers.slopes[b][lane] *= factors[blocks_[b].index];
+}
+
 Member Unknowns::member(const Vector& values) const {
   Member member = base_;
   std::copy_n(values.data(), weights_, member.weights.begin());

@@ -101,6 +101,8 @@ class Unknowns {
   std::vector<double> typical_initial(const Vector& values) const;
   /// All but `typical_initial`, for one run in each lane. The numbers refer to the weights inside `values`.
   void decode(const Vector& values, std::span<const int> runs, DecodedNumbers& numbers) const;
+  /// Multiplies the initial values that blocks give in one lane, state by state.
+  void scale_initial(const std::vector<double>& factors, int lane, DecodedNumbers& numbers) const;
   /// The member of the typical run.
   Member member(const Vector& values) const;
 

@@ -49,7 +49,7 @@ HYBRIDFIT_FIELDS(Process, inputs, constants, parameters, network, terms, states,
 HYBRIDFIT_FIELDS(StateScale, size, sigma, floor, fade, guard);
 HYBRIDFIT_FIELDS(Structure, layer_sizes, activation, output_activation, scales, duration);
 HYBRIDFIT_FIELDS(Noise, constant, relative, factor);
-HYBRIDFIT_FIELDS(InitialSpread, estimated, logarithmic, typical, spread);
+HYBRIDFIT_FIELDS(InitialSpread, estimated, logarithmic, typical, spread, only_sample);
 HYBRIDFIT_FIELDS(Variation, noise, outlier_share, parameters, rates, initial, covariance, runs);
 HYBRIDFIT_FIELDS(Member, scalers, weights, rate_offsets, rate_scales, parameters, parameter_errors, initial,
                  unseen_runs, parameter_freedom, variation);

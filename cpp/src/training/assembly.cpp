@@ -82,7 +82,9 @@ void warn_of_fit(const Problem& problem, const std::vector<PredictedRun>& predic
   std::vector<std::string> unfitted, unpredicted, diverged, undetermined, at_bound;
   for (int o = 0; o < length(assessment.training); ++o) {
     const std::string& output = assessment.training[o].output;
-    if (assessment.training[o].score.clean_r2 < kLeastGain) {
+    // R² leaves out the first samples, so it is 0 for a perfect fit of a single later one.
+    const Score& score = assessment.training[o].score;
+    if (score.clean_r2 < kLeastGain && score.clean_rmse > problem.data.spreads[o] / 2) {
       unfitted.push_back(output);
     } else if (!assessment.validation.empty() && assessment.validation[o].score.skill < kLeastGain) {
       unpredicted.push_back(output);
@@ -94,9 +96,12 @@ void warn_of_fit(const Problem& problem, const std::vector<PredictedRun>& predic
     if (predicted[run].all.members < length(outcome.model.members()))
       diverged.push_back(problem.data.runs[run].schedule.name);
   }
-  for (const Estimate& estimate : outcome.model.parameters())
-    if (estimate.status != Status::determined)
+  for (int p = 0; const Estimate& estimate : outcome.model.parameters()) {
+    const Parameter& parameter = problem.equations.process.parameters[p++];
+    const bool fixed = parameter.min && parameter.min == parameter.max;
+    if (estimate.status != Status::determined && !fixed)
       (estimate.status == Status::at_bound ? at_bound : undetermined).push_back(estimate.name);
+  }
 
   const auto warn = [&](const char* before, const std::vector<std::string>& names, const char* after) {
     if (!names.empty()) outcome.warnings.push_back(before + listed(names) + after);

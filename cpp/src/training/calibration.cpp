@@ -82,14 +82,15 @@ void widen_model_parts(Ensemble& ensemble, const Pairs& pairs, bool held_out, co
                            held_out * strategy.member_allowance * pair.members_variance;
       const double excess =
           square(pair.miss(held_out ? pair.held_out : pair.predicted) / bands[o].factor) - known;
-      if (!pair.outlier && std::isfinite(excess))
+      if (!pair.outlier && !pair.misled && std::isfinite(excess))
         needs[o].push_back(std::min(std::sqrt(std::max(excess, 0.0) / (pair.variance + 1e-300)),
                                     strategy.largest_model_factor));
     }
   }
   const std::vector<double> factors = quantiles(needs, kCoverage, strategy);
   for (int o = 0; o < length(bands) && ensemble.equations.has_network(); ++o)
-    bands[o].model_factor = std::max(factors[o], held_out ? 1 : strategy.untested_model_factor);
+    bands[o].model_factor =
+        std::max(factors[o], held_out ? strategy.least_model_factor : strategy.untested_model_factor);
 }
 
 }  // namespace

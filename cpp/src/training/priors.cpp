@@ -1,25 +1,21 @@
 #include "training/priors.hpp"
 
-#include "training/weighting.hpp"
+#include <algorithm>
 
 namespace hybridfit {
 
 Priors::Priors(const Problem& problem, const Unknowns& unknowns, Fit fit)
     : strategy_(&problem.strategy),
-      plain_(fit == Fit::samples ? implied_sigmas(problem) : std::vector<double>{}),
       decay_(problem.structure.layer_sizes, problem.strategy),
       spreads_(unknowns, problem.strategy) {
-  const Process& process = problem.equations.process;
-  if (problem.settings().noise == NoiseSetting::plain) return;
-  if (fit == Fit::samples) learned_.emplace(LearnedNoise::shaped_outputs(process));
-  if (fit == Fit::slopes && strategy_->robust_slopes > 0)
-    learned_.emplace(std::vector<bool>(std::max(process.states.size(), process.outputs.size()), true));
+  if (fit == Fit::samples && problem.settings().noise == NoiseSetting::learned)
+    learned_.emplace(LearnedNoise::shaped_outputs(problem.equations.process));
 }
 
 Vector Priors::precisions(const Unknowns& unknowns) const {
   Vector precisions = Vector::Zero(unknowns.size());
   precisions.head(unknowns.weights()) = decay_.strengths();
-  spreads_.set_precisions(learned_ ? learned_->unit() * temper_ : 1, precisions);
+  spreads_.set_precisions(learned_ ? learned_->unit() * learned_->dependence() : 1, precisions);
   return precisions;
 }
 
@@ -34,14 +30,17 @@ void Priors::learn(LevenbergMarquardt& optimiser) {
   const LevenbergMarquardt::Posterior posterior = optimiser.posterior();
   if (!posterior.determined.allFinite()) return;
   determined_ = posterior.determined;
-  if (learned_) {
+  if (learned_ && ++lessons_ > 0) {
+    const double following = optimiser.objective().serial_correlation();
+    const double capped = std::clamp(following, 0.0, strategy_->most_dependent);
+    const double misfit = (following - strategy_->white_correlation) /
+                          (strategy_->misfit_correlation - strategy_->white_correlation);
     learned_->learn(optimiser.objective().observations(),
-                    {determined_.sum(), ++lessons_ > strategy_->constant_noise_updates,
-                     strategy_->least_constant_share, strategy_->usual_outliers});
-    if (strategy_->x_temper > 0) {
-      const double r = std::clamp(optimiser.objective().serial_correlation(), 0.0, strategy_->x_temper);
-      temper_ = (1 + r) / (1 - r);
-    }
+                    {.fitted = determined_.sum(),
+                     .relative = lessons_ > strategy_->constant_noise_updates,
+                     .usual_outliers = strategy_->usual_outliers,
+                     .misfit = std::clamp(misfit, 0.0, 1.0),
+                     .dependence = (1 + capped) / (1 - capped)});
     spreads_.adapt(optimiser, posterior);
     impose(optimiser);
   }

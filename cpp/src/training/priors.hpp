@@ -10,7 +10,7 @@ namespace hybridfit {
 
 class Priors {
  public:
-  /// On slopes, the noise is learned for the first updates alone, and keeps the shape of the slopes' sigmas.
+  /// Slopes count by their sigmas, as their errors are those of the interpolation.
   enum class Fit { samples, slopes };
   Priors(const Problem& problem, const Unknowns& unknowns, Fit fit);
 
@@ -18,6 +18,9 @@ class Priors {
   void follow(const Unknowns& unknowns) { spreads_ = RunSpreads(unknowns, *strategy_); }
   /// Gives an optimiser the priors, and its observations their weights. It must have been restarted.
   void impose(LevenbergMarquardt& optimiser) const;
+  /// For so many updates, the samples count by their sigmas.
+  void postpone_noise(long updates) { lessons_ = -updates; }
+  bool noise_is_young() const { return learned_ && lessons_ <= strategy_->constant_noise_updates; }
   /// After each update.
   void learn(LevenbergMarquardt& optimiser);
 
@@ -36,7 +39,6 @@ class Priors {
   WeightDecay decay_;
   RunSpreads spreads_;
   Vector determined_;
-  double temper_ = 1;
   long lessons_ = 0;
 };
 

@@ -149,7 +149,8 @@ class BlockEvidence {
       : all_(all),
         states_(problem.equations.process.states),
         decay_(decay),
-        unit_(noise.unit()),
+        // Residuals follow their neighbours because runs differ, or because a network is still learning.
+        unit_(noise.unit() * (problem.equations.has_network() ? noise.dependence() : 1)),
         sums_(NormalEquations::make(all.unknowns, true)),
         first_weights_(Vector::Zero(all.unknowns.size())) {
     const Dynamics dynamics(problem.equations, structure, boot.blank, all.unknowns.extras());
@@ -175,6 +176,7 @@ class BlockEvidence {
     first_weights_ = first->curvature_diagonal();
   }
 
+  double unit() const { return unit_; }
   double of(const Choice& choice) {
     if (!finite_) return -kInfinity;
     const Unknowns& unknowns = all_.unknowns;
@@ -215,26 +217,30 @@ class BlockEvidence {
 
 std::optional<Position> let_runs_differ(const Problem& problem, const BootSetup& boot,
                                         const Structure& structure, const Position& alike,
-                                        const Vector& decay, const LearnedNoise& noise, const Team& team) {
+                                        const Vector& decay, double gain, const LearnedNoise& noise,
+                                        const Team& team) {
   const Strategy& strategy = problem.strategy;
   const std::vector<FreeInitial> initial = free_initial(problem, boot.split, alike, noise);
   const bool several = boot.split.train.size() > 1,
              any_sampled = std::ranges::count(initial, false, &FreeInitial::asked) > 0;
-  std::vector<double> spreads = {0};
-  if (several) spreads.insert(spreads.end(), std::begin(kTriedSpreads), std::end(kTriedSpreads));
+  // Where the rates differ, the data is a laboratory's, and too coarse to prove a first sample exact.
+  std::vector<Choice> choices = {{false, 0}};
+  if (any_sampled) choices.push_back({true, 0});
+  for (const double spread : kTriedSpreads)
+    if (several) choices.push_back({any_sampled, spread});
 
-  Choice best{false, 0};
-  if (several || any_sampled) {
-    const Position all = with_blocks(problem, boot.split, alike, initial, {true, spreads.back()}, false,
-                                     alike.unknowns.weights() <= strategy.weights_in_evidence);
+  Choice best = choices[0];
+  if (choices.size() > 1) {
+    const bool frozen = alike.unknowns.weights() > strategy.weights_in_evidence;
+    const Position all = with_blocks(problem, boot.split, alike, initial, choices.back(), false, !frozen);
     BlockEvidence evidence(problem, boot, structure, all, decay, noise, team);
-    double most = -kInfinity;
-    for (const double spread : spreads) {
-      for (int noisy = 0; noisy <= any_sampled; ++noisy) {
-        const double value = evidence.of({noisy == 1, spread}) + noisy * strategy.evidence_for_exact -
-                             (spread > 0) * strategy.evidence_for_differing;
-        if (value > most) most = value, best = {noisy == 1, spread};
-      }
+    // Blocks would take the credit for what a frozen network has yet to learn.
+    double most = evidence.of(best) + frozen * strategy.updates_ahead * gain / (2 * evidence.unit());
+    for (const Choice& choice : std::span(choices).subspan(1)) {
+      double value = evidence.of(choice) + choice.noisy_first * strategy.evidence_for_exact;
+      if (choice.rate_spread > 0)
+        value = std::max(value, evidence.of({false, choice.rate_spread}) - strategy.evidence_for_rates_alone);
+      if (value > most) most = value, best = choice;
     }
   }
   if (!best.noisy_first && best.rate_spread == 0 && problem.equations.fitted_states.empty())
@@ -257,11 +263,16 @@ void RunSpreads::adapt(const LevenbergMarquardt& optimiser, const LevenbergMarqu
   const std::vector<Block>& blocks = unknowns_->blocks();
   std::vector<double> squares(blocks.size()), decided(blocks.size());
   double all_squares = 0, all_decided = 1e-9;
-  for (int i = unknowns_->shared(); i < unknowns_->size(); ++i) {
-    const int b = unknowns_->block_at(i);
-    squares[b] += square(optimiser.values()[i]), decided[b] += posterior.determined[i];
-    if (blocks[b].quantity != Quantity::initial_state)
-      all_squares += square(optimiser.values()[i]), all_decided += posterior.determined[i];
+  for (int b = unknowns_->blocks_at(Level::shared); b < length(blocks); ++b) {
+    // Around their mean, or a shift of all runs together would widen its own prior, and so escape the weight
+    // decay.
+    const double mean = mean_of(b, optimiser.values());
+    for (int run = 0; run < unknowns_->options().runs; ++run) {
+      const int at = unknowns_->position(b, run);
+      if (blocks[b].acts_on(run))
+        squares[b] += square(optimiser.values()[at] - mean), decided[b] += posterior.determined[at];
+    }
+    if (blocks[b].quantity != Quantity::initial_state) all_squares += squares[b], all_decided += decided[b];
   }
   for (int b = 0; b < length(blocks); ++b) {
     if (std::isinf(spreads_[b])) continue;
@@ -274,6 +285,13 @@ void RunSpreads::adapt(const LevenbergMarquardt& optimiser, const LevenbergMarqu
         std::max(std::min({wanted, 2 * spreads_[b], is_rate ? strategy_->largest_spread : kInfinity}),
                  std::max(0.7 * spreads_[b], kLeastSpread));
   }
+}
+
+double RunSpreads::mean_of(int block, const Vector& values) const {
+  Moments runs;
+  for (int run = 0; run < unknowns_->options().runs; ++run)
+    if (unknowns_->blocks()[block].acts_on(run)) runs.add(values[unknowns_->position(block, run)]);
+  return runs.mean;
 }
 
 double RunSpreads::loss(const Vector& values, const Vector& determined) const {
@@ -291,7 +309,8 @@ void RunSpreads::describe(const Vector& values, int states, Variation& variation
   for (int b = 0; b < length(spreads_); ++b) {
     const Block& block = unknowns_->blocks()[b];
     if (block.quantity == Quantity::initial_state && block.level == Level::shared) {
-      variation.initial[block.index] = {true, block.transform.logarithmic, unknowns_->value(b, values), 0};
+      variation.initial[block.index] = {
+          true, block.transform.logarithmic, unknowns_->value(b, values), 0, {}};
     } else if (block.level == Level::run && std::isfinite(spreads_[b])) {
       if (block.quantity == Quantity::initial_state) {
         variation.initial[block.index].spread =

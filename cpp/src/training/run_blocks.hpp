@@ -13,10 +13,12 @@ struct Position {
 };
 
 /// From a fit in which all runs are alike and first samples exact: the same point, with the blocks that the
-/// evidence asks for. Nothing if it asks for none. `decay` holds the precisions of the weights.
+/// evidence asks for. Nothing if it asks for none. `decay` holds the precisions of the weights, and `gain` is
+/// by how much the last update lowered the cost.
 std::optional<Position> let_runs_differ(const Problem& problem, const BootSetup& boot,
                                         const Structure& structure, const Position& alike,
-                                        const Vector& decay, const LearnedNoise& noise, const Team& team);
+                                        const Vector& decay, double gain, const LearnedNoise& noise,
+                                        const Team& team);
 
 /// The priors of the runs' blocks, whose spreads are learned from the evidence.
 class RunSpreads {
@@ -32,6 +34,8 @@ class RunSpreads {
   void describe(const Vector& values, int states, Variation& variation) const;
 
  private:
+  double mean_of(int block, const Vector& values) const;
+
   const Unknowns* unknowns_;
   const Strategy* strategy_;
   std::vector<double> spreads_;  ///< of each block

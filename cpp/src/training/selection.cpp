@@ -29,10 +29,12 @@ Selection select_members(const std::vector<Start>& starts, const Strategy& strat
   for (const auto& entry : best)
     errors.push_back(model(entry.second).train_error),
         valid_errors.push_back(model(entry.second).valid_error);
-  if (const double limit = std::max(strategy.runaway_ratio * quantile(valid_errors, 0.5), 1.0);
+  // The training error has the outliers in it, which only some boots have in their validation runs.
+  const double usual = quantile(errors, 0.5);
+  if (const double limit =
+          std::max(strategy.runaway_ratio * std::max(quantile(valid_errors, 0.5), usual), 1.0);
       strategy.runaway_ratio > 0)
     std::erase_if(best, [&](const auto& entry) { return model(entry.second).valid_error > limit; });
-  const double usual = quantile(errors, 0.5);
   const double stuck =
       strategy.stuck_ratio > 0 ? std::max(strategy.stuck_ratio * usual, strategy.stuck_floor) : kInfinity;
 

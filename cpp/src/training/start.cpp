@@ -5,9 +5,9 @@
 
 #include "training/first_guess.hpp"
 #include "training/keeper.hpp"
+#include "training/nudged_runs.hpp"
 #include "training/refine_steps.hpp"
 #include "training/uncertainty.hpp"
-#include "training/weighting.hpp"
 
 namespace hybridfit {
 namespace {
@@ -44,7 +44,7 @@ class StartTrainer {
         at_{guess_.unknowns(), guess_.values()},
         priors_(problem, at_.unknowns, Priors::Fit::samples),
         learns_noise_(settings_.noise == NoiseSetting::learned),
-        keeps_last_(learns_noise_ && (!problem.overview.holds_out_runs || strategy_.keeps_last > 0)),
+        keeps_last_(learns_noise_ && !problem.overview.holds_out_runs),
         keeper_(settings_.best_models, keeps_last_) {}
 
   Start train() {
@@ -94,14 +94,13 @@ class StartTrainer {
 
   void nudge_runs(double nudge) {
     nudged_.reset();
-    if (has_weights() && at_.unknowns.size() == at_.unknowns.shared() &&
-        length(boot_.split.train) <= strategy_.runs_with_copies)
+    if (has_weights() && length(boot_.split.train) <= strategy_.runs_with_copies)
       nudged_.emplace(problem_.data.runs, boot_.split, nudge);
   }
 
   /// Goes on from where the last phase ended, or from a tamer guess if that blows up.
   bool resume(LevenbergMarquardt& optimiser, const Priors& priors) {
-    if (!(damping_ > 0 && optimiser.restart(at_.values, damping_)) &&
+    if (!((damping_ > 0 || runs_differ_) && optimiser.restart(at_.values, damping_)) &&
         (runs_differ_ || !guess_.restart_where_finite(optimiser, at_.values)))
       return false;
     at_.values = optimiser.values();
@@ -143,14 +142,15 @@ class StartTrainer {
   /// The first updates on the runs go without fading, and with all runs alike. Then they may differ.
   void warm_up() {
     const double last = std::floor(iterations() * strategy_.unfaded_share + 1e-9);
-    if (learns_noise_ && settle(has_weights() ? std::min(last, strategy_.alike_updates) : last)) {
+    const double updates = std::clamp(last - static_cast<double>(iteration_), 0.0, strategy_.alike_updates);
+    if (has_weights()) priors_.postpone_noise(static_cast<long>(strategy_.plain_share * updates));
+    if (learns_noise_ && settle(has_weights() ? static_cast<double>(iteration_) + updates : last)) {
       const Structure structure = unfaded();
-      if (auto differing = let_runs_differ(problem_, boot_, structure, at_, priors_.decay(),
+      if (auto differing = let_runs_differ(problem_, boot_, structure, at_, priors_.decay(), gain_,
                                            *priors_.learned_noise(), team_)) {
         at_ = std::move(*differing);
         priors_.follow(at_.unknowns);
         runs_differ_ = true;
-        nudged_.reset();
         keeper_.clear();
       }
     }
@@ -160,22 +160,22 @@ class StartTrainer {
   /// False if no simulation is finite.
   bool settle(double last) {
     const Dynamics dynamics = compiled(unfaded());
-    std::optional<double> error;
-    {
+    double error = 0;
+    {  // the objective must end before its runs are replaced
       Objective runs =
           on_runs(dynamics, working_accuracy(problem_.equations, settings_.integrator, strategy_));
       LevenbergMarquardt optimiser(runs, !has_weights(), random_);
       if (!resume(optimiser, priors_)) return false;
-      for (Settling settling(strategy_);
-           !settling.over() && iteration_ < last && update(optimiser, priors_);) {
+      for (Settling settling(strategy_); (!settling.over() || priors_.noise_is_young()) &&
+                                         iteration_ < last && update(optimiser, priors_);) {
         settling.see(optimiser);
         curve_.add(updates_, optimiser.evaluation());
         if (competes_unsettled()) keeper_.offer(step_, iteration_, optimiser.evaluation(), at_.values);
       }
-      damping_ = optimiser.damping();
+      damping_ = optimiser.damping(), gain_ = optimiser.gain();
       error = optimiser.evaluation().train_error;
     }
-    if (nudged_) nudge_runs(std::min(strategy_.copy_nudge, 0.2 * *error));  // precise data needs less
+    if (nudged_) nudge_runs(std::min(strategy_.copy_nudge, 0.2 * error));  // precise data needs less
     return true;
   }
 
@@ -251,7 +251,7 @@ class StartTrainer {
   Position at_;
   Priors priors_;
   std::optional<NudgedRuns> nudged_;
-  double damping_ = 0;
+  double damping_ = 0, gain_ = 0;
   bool runs_differ_ = false;
 
   const bool learns_noise_, keeps_last_;

@@ -102,20 +102,26 @@ struct Strategy {
   // Learned noise, and the differences between runs.
   /// Until the predictions are a guide to the size of each sample, the noise has no relative part.
   double constant_noise_updates = 3;
-  /// The constant part is at least this share of the relative one at a typical sample. 0: off.
-  double least_constant_share = 0;
+  /// Residuals that follow their neighbours are the model's error, not noise. From the first correlation to
+  /// the second, the samples go over to counting by their sigmas, lest the outputs that fit worst be given up
+  /// as noisy.
+  double white_correlation = 0.1, misfit_correlation = 0.5;
+  /// Such residuals are also less evidence that runs differ. This caps the correlation. 0: off.
+  double most_dependent = 0.8;
   /// The share of gross errors that is expected before the data has a say. 0: off.
   double usual_outliers = 0.01;
-  /// Whether slopes too are weighed against outliers. 0: off.
-  double robust_slopes = 1;
-  /// Updates in which all runs are alike. Later, the network would have begun to tell the runs apart by
-  /// chance.
-  double alike_updates = 20;
-  /// The evidence, as a logarithm, that first samples must show to count as exact, and rates to count as
-  /// differing.
-  double evidence_for_exact = 2, evidence_for_differing = 0;
-  /// With more weights than this, that evidence is found with the weights frozen, which costs far less.
-  double weights_in_evidence = 200;
+  /// Updates on the runs in which all are alike. Later, the network would have begun to tell the runs apart
+  /// by chance.
+  double alike_updates = 16;
+  /// The share of those that a network takes by plain least squares, lest it give up a sharp turn as noise.
+  /// 0: off.
+  double plain_share = 0.5;
+  /// The evidence, as a logarithm, that first samples must show to count as exact, and that rates must show
+  /// to count as differing where the first samples seem exact.
+  double evidence_for_exact = 2, evidence_for_rates_alone = 3;
+  /// With more weights than this, that evidence is found with the weights frozen, which costs far less. It
+  /// must then exceed the gain of so many more updates of the network.
+  double weights_in_evidence = 200, updates_ahead = 4;
   /// The spreads of the rates lean on their mean, as if so many more runs of that spread had been seen. 0:
   /// off.
   double pooled_runs = 1;
@@ -123,23 +129,17 @@ struct Strategy {
   double largest_spread = 0.3;
   /// With learned noise, a start has converged once a few updates together gain less than this, in chi².
   double negligible_gain = 0.01;
-  /// Whether a start keeps its last model even where runs are held out.
-  double keeps_last = 0;
 
   /// A network can fit a few runs by balancing them on a knife's edge, from which any other run falls off. So
   /// up to this many runs are trained with copies whose initial states differ by this share. 0: off.
   double runs_with_copies = 4, copy_nudge = 0.01;
-  /// Where only some outputs have a sigma, a network would neglect the others, whose default is their whole
-  /// spread. So those count as equally precise for their spread, down to this share of it. 0: off.
-  double least_implied_sigma = 0.03;
 
   /// A boot is left out if its training error is this many times the median boot's, and above the floor. 0:
   /// off.
   double stuck_ratio = 3, stuck_floor = 0.1;
-  /// Likewise if its validation error is this many times the median boot's, and above 1: it runs away. 0:
-  /// off.
+  /// Likewise if its validation error is this many times both of the median boot's errors, and above 1: it
+  /// runs away. 0: off.
   double runaway_ratio = 10;
-  double x_temper = 0, x_most_variance = 0, x_a = 0, x_b = 0, x_c = 0;
 
   // Bands.
   /// An unseen run is scored on one or two members, which err more than many together. So the coverage that
@@ -152,7 +152,7 @@ struct Strategy {
   /// mean.
   double member_allowance = 1;
   /// On the prediction's standard deviation: where no run is held out to tell, and at most.
-  double untested_model_factor = 1.5, largest_model_factor = 5;
+  double untested_model_factor = 1.5, least_model_factor = 0.7, largest_model_factor = 5;
 
   // The domain.
   /// More points hardly move the clusters.

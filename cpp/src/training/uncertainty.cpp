@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "model/first_samples.hpp"
 #include "support/statistics.hpp"
 
 namespace hybridfit {
@@ -78,6 +79,13 @@ void describe_shape(const Objective& objective, const LearnedNoise& learned, int
   noise.constant = std::sqrt(std::max(variances.mean - slope * squares.mean, 1e-12 * variances.mean));
 }
 
+void note_only_samples(const Problem& problem, Variation& variation) {
+  const Schedule& run = problem.data.runs[problem.boots[0].train[0]].schedule;
+  for (int i = 0; i < length(variation.initial); ++i)
+    if (variation.initial[i].estimated && starts_from_sample(problem.equations, run, i))
+      variation.initial[i].only_sample = run.first_samples[problem.equations.measuring_outputs[i]];
+}
+
 }  // namespace
 
 Member described_member(const Problem& problem, Objective& objective, const Vector& values,
@@ -97,6 +105,7 @@ Member described_member(const Problem& problem, Objective& objective, const Vect
       if (!problem.equations.process.outputs[o].sigma.empty())
         describe_shape(objective, *noise, o, variation.noise[o]);
     priors.spreads().describe(values, problem.equations.state_count(), variation);
+    if (variation.runs == 1) note_only_samples(problem, variation);
     if (unknowns.weights() == 0) variation.covariance.assign(size * size, 0);
   }
   if ((parameters == 0 && unknowns.weights() > 0) || unknowns.blocks_at(Level::shared) == 0 ||

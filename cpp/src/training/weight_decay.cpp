@@ -37,9 +37,8 @@ void WeightDecay::adapt(LevenbergMarquardt& optimiser, const Vector& determined)
     const double of_layer = variance(first, (inputs + 1) * units, strategy_->usual_weight_variance, 1);
     const double freedom = l > 1 && l + 1 == length(layer_sizes_) ? output_freedom : 1;
     for (int i = 0; i <= inputs; ++i, first += units) {
-      double wanted =
+      const double wanted =
           noise / (freedom * (l == 1 || i == inputs ? variance(first, units, of_layer, 2) : of_layer));
-      if (strategy_->x_most_variance > 0) wanted = std::max(wanted, noise / strategy_->x_most_variance);
       strengths_.segment(first, units)
           .setConstant(
               std::clamp(wanted, strengths_[first] / 10, strengths_[first] * strategy_->decay_growth));

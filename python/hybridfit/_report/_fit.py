@@ -111,8 +111,7 @@ class Fit:
 
     @cached_property
     def _assessment(self) -> Assessment:
-        core = self._ensemble.core.without_sigmas() if self._is_new else self._ensemble.core
-        return core.assess(self.runs, self._ensemble.plugins(), self._threads)
+        return self._ensemble.core.assess(self.runs, self._ensemble.plugins(), self._threads)
 
     @cached_property
     def _outliers(self) -> dict[tuple[str, str], list[Outlier]]:
