@@ -6,7 +6,14 @@ from measuring import timed
 
 import hybridfit as hf
 
-TARGETS = {"pichia": 0.55, "mammalian": 0.13, "yeast": 0.25, "cellulose": 0.12}
+TARGETS = {
+    "protein": 0.43,
+    "astaxanthin": 0.45,
+    "pichia": 0.45,
+    "mammalian": 0.09,
+    "yeast": 0.22,
+    "cellulose": 0.11,
+}
 
 
 def score(result):
