@@ -12,6 +12,7 @@ import hybridfit as hf
 from hybridfit import _core
 
 NAN = np.nan
+DECAY = {"parameters": {"k": {"start": 1, "min": 0}}, "states": {"y": "-k * y"}}
 PLAIN = {"noise": "plain"}
 QUICK = {"boots": 2, "starts": 1}
 

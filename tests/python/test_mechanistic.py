@@ -6,6 +6,7 @@ import pytest
 from scipy.optimize import curve_fit
 from simulated import (
     AT_BOUND,
+    DECAY,
     NAN,
     PLAIN,
     POOR_FIT,
@@ -23,7 +24,6 @@ from simulated import (
 import hybridfit as hf
 
 TIMES = np.linspace(0, 10, 11)
-DECAY = {"parameters": {"k": {"start": 1, "min": 0}}, "states": {"y": "-k * y"}}
 
 
 def fitted(frame, **tables):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from simulated import (
     AT_BOUND,
+    DECAY,
     FED_BATCH,
     OUTLIERS,
     PLAIN,
@@ -23,7 +24,6 @@ from simulated import (
 )
 
 TIMES = np.linspace(0, 10, 11)
-DECAY = {"parameters": {"k": {"start": 1, "min": 0}}, "states": {"y": "-k * y"}}
 
 
 def decays(count, rate=0.3, spread=0.0, seed=0, times=TIMES):

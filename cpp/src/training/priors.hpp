@@ -3,7 +3,9 @@
 
 #include <optional>
 
-#include "training/run_blocks.hpp"
+#include "observation/learned_noise.hpp"
+#include "training/problem.hpp"
+#include "training/run_spreads.hpp"
 #include "training/weight_decay.hpp"
 
 namespace hybridfit {

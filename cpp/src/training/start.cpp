@@ -7,6 +7,7 @@
 #include "training/keeper.hpp"
 #include "training/nudged_runs.hpp"
 #include "training/refine_steps.hpp"
+#include "training/run_blocks.hpp"
 #include "training/uncertainty.hpp"
 
 namespace hybridfit {
