@@ -22,7 +22,10 @@ void WeightDecay::adapt(LevenbergMarquardt& optimiser, const Vector& determined)
                        std::max(samples - determined.sum(), 0.1 * samples) * (1 + following) /
                        (1 - following);
   // Plenty is eight samples for each weight, and noise is no longer white at a correlation of 0.2.
-  const double plenty = std::min(samples / (8.0 * static_cast<double>(strengths_.size())), 1.0);
+  // Where runs have their own unknowns, white residuals are not the network's doing.
+  const Unknowns& unknowns = optimiser.objective().unknowns();
+  const bool runs_alike = unknowns.shared() == unknowns.size();
+  const double plenty = runs_alike * std::min(samples / (8.0 * static_cast<double>(strengths_.size())), 1.0);
   const double output_freedom =
       1 + strategy_->output_freedom * plenty * plenty * std::max(1 - correlation / 0.2, 0.0);
 
