@@ -38,10 +38,9 @@ int most_central(const Ensemble& ensemble, const RunSet& data) {
 }
 
 /// Conformal: a quantile of each output's scores, which leans on that of all outputs where they are few.
-std::vector<double> quantiles(const std::vector<std::vector<double>>& scores, double coverage,
-                              const Strategy& strategy) {
+std::vector<double> quantiles(const std::vector<std::vector<double>>& scores, const Strategy& strategy) {
   const auto of = [&](const std::vector<double>& some) {
-    return quantile(some, coverage * (1 + 1.0 / std::max(length(some), 1)));
+    return quantile(some, kCoverage * (1 + 1.0 / std::max(length(some), 1)));
   };
   std::vector<double> all, found;
   for (const std::vector<double>& own : scores) all.insert(all.end(), own.begin(), own.end());
@@ -63,9 +62,7 @@ void widen_whole_bands(Ensemble& ensemble, const Pairs& pairs, bool held_out, co
         scores[o].push_back(std::abs(error) /
                             std::sqrt(square(bands[o].noise * pair.sample->sigma) + pair.variance));
   }
-  const double averaging = held_out ? std::min((length(ensemble.data.members) - 1) / 8.0, 1.0) : 0;
-  const std::vector<double> factors =
-      quantiles(scores, kCoverage - strategy.coverage_allowance * averaging, strategy);
+  const std::vector<double> factors = quantiles(scores, strategy);
   for (int o = 0; o < length(bands); ++o) bands[o].factor = std::max(factors[o], kNormalQuantile);
 }
 
@@ -87,10 +84,9 @@ void widen_model_parts(Ensemble& ensemble, const Pairs& pairs, bool held_out, co
                                     strategy.largest_model_factor));
     }
   }
-  const std::vector<double> factors = quantiles(needs, kCoverage, strategy);
+  const std::vector<double> factors = quantiles(needs, strategy);
   for (int o = 0; o < length(bands) && ensemble.equations.has_network(); ++o)
-    bands[o].model_factor =
-        std::max(factors[o], held_out ? strategy.least_model_factor : strategy.untested_model_factor);
+    bands[o].model_factor = std::max(factors[o], held_out ? 1.0 : strategy.untested_model_factor);
 }
 
 }  // namespace

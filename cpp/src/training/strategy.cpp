@@ -33,10 +33,9 @@ Strategy Strategy::with(const std::map<std::string, double>& replaced) {
       NAMED(evidence_for_exact), NAMED(evidence_for_rates_alone), NAMED(weights_in_evidence),
       NAMED(updates_ahead), NAMED(pooled_runs), NAMED(largest_spread), NAMED(negligible_gain),
       NAMED(runs_with_copies), NAMED(copy_nudge), NAMED(stuck_ratio), NAMED(stuck_floor),
-      NAMED(runaway_ratio), NAMED(coverage_allowance), NAMED(pooled_scores), NAMED(member_allowance),
-      NAMED(untested_model_factor), NAMED(least_model_factor), NAMED(largest_model_factor),
-      NAMED(clustered_points), NAMED(domain_share), NAMED(margin_runs), NAMED(least_margin),
-      NAMED(most_margin), NAMED(state_margin),
+      NAMED(runaway_ratio), NAMED(pooled_scores), NAMED(member_allowance), NAMED(untested_model_factor),
+      NAMED(largest_model_factor), NAMED(clustered_points), NAMED(domain_share), NAMED(margin_runs),
+      NAMED(least_margin), NAMED(most_margin), NAMED(state_margin),
   });
   // clang-format on
 #undef NAMED

@@ -142,9 +142,6 @@ struct Strategy {
   double runaway_ratio = 10;
 
   // Bands.
-  /// An unseen run is scored on one or two members, which err more than many together. So the coverage that
-  /// is asked of them falls by this much, at nine members or more.
-  double coverage_allowance = 0.05;
   /// A quantile of fewer scores than this is noisy, so it leans on that of all outputs.
   double pooled_scores = 100;
 
@@ -152,7 +149,7 @@ struct Strategy {
   /// mean.
   double member_allowance = 1;
   /// On the prediction's standard deviation: where no run is held out to tell, and at most.
-  double untested_model_factor = 1.5, least_model_factor = 0.7, largest_model_factor = 5;
+  double untested_model_factor = 1.5, largest_model_factor = 5;
 
   // The domain.
   /// More points hardly move the clusters.
