@@ -190,10 +190,12 @@ def test_resuming_after_a_signal(command, growth_file, out, expected, stop):
 @posix
 def test_ctrl_c_keeps_the_starts_without_a_folder(growth_file):
     study = hf.Study.load(growth_file, ENDLESS)
-    with (
-        meanwhile(lambda: len(study._unfinished or ()) >= 3, press_ctrl_c),
-        pytest.raises(KeyboardInterrupt) as caught,
-    ):
+
+    def enough():
+        """The other thread may finish three starts before the first one ends."""
+        return len(study._unfinished or ()) >= 3 and (1, 1) in study._unfinished.starts[""]
+
+    with meanwhile(enough, press_ctrl_c), pytest.raises(KeyboardInterrupt) as caught:
         study.train(threads=2)
     checkpoint = pickle.loads(pickle.dumps(caught.value)).checkpoint
     assert len(checkpoint) >= 3
