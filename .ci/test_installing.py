@@ -66,6 +66,17 @@ def test_the_demo_runs_from_the_wheel(install, run, wheel, tmp_path):
         assert built >= {"_core_baseline", "_core_avx2", "_core_avx512"}
 
 
+@pytest.mark.parametrize(
+    ("library", "words"),
+    [("Eigen", "Mozilla Public License"), ("pybind11", "Wenzel Jakob"), ("nlohmann-json", "Niels Lohmann")],
+)
+def test_the_wheel_carries_the_notices_of_its_libraries(wheel, library, words):
+    with zipfile.ZipFile(wheel) as archive:
+        copies = [name for name in archive.namelist() if name.endswith(f"licenses/{library}.txt")]
+        assert len(copies) == 2  # in the metadata, and in the package for FMUs
+        assert all(words in archive.read(name).decode() for name in copies)
+
+
 def test_a_model_outlives_the_example_plugins(install, run, wheel, tmp_path):
     install(wheel, ROOT / "plugins" / "example")
     listed = [line.split() for line in run("hybridfit", "plugins").splitlines()]
