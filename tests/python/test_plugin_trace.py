@@ -4,11 +4,14 @@ import math
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from scipy import special
 
 from hybridfit import _core
 from hybridfit._errors import PluginError
 from hybridfit.plugins import Activation, GuardedActivation
+from hybridfit.plugins._trace import trace
 
 X = np.linspace(-3, 3, 25)
 ANYWHERE = "exp exp2 expm1 square sin cos tan sinh cosh tanh arctan arcsinh sign abs fabs negative positive"
@@ -52,10 +55,31 @@ def traced(function):
         lambda x: np.logaddexp(x, -x) + np.logaddexp(x, 0) + np.hypot(x, 2) + np.heaviside(x, 0.5),
         lambda x: np.minimum(x, np.ones_like(x)) + np.maximum(np.zeros_like(x), x),
         lambda x: special.boxcox(1 + x * x, 0.3) + special.boxcox(1 + x * x, 0),
+        lambda x: special.boxcox(1 + x * x, 1e-12) + special.boxcox1p(x * x, -2) + special.boxcox1p(x * x, 0),
+        lambda x: np.interp(2 * x, xp=[-1, 0, 4], fp=[3, -1, 5], left=7, right=-7),
     ],
 )
 def test_the_trace_equals_the_function(function):
     np.testing.assert_allclose(_core.evaluate(traced(function), X)[0], function(X), rtol=1e-12, atol=1e-14)
+
+
+@settings(max_examples=40, deadline=None, derandomize=True)
+@given(st.lists(st.tuples(st.integers(-8, 8), st.floats(-5, 5)), min_size=1, max_size=20))
+def test_interp_is_traced_with_ties_and_beyond_its_ends(points):
+    places, heights = np.array(sorted(points)).T
+    x = np.arange(-10, 10, 0.25)
+    expression = trace(lambda x: np.interp(x, places, heights))
+    np.testing.assert_allclose(_core.evaluate(expression, x)[0], np.interp(x, places, heights), atol=1e-13)
+    assert np.isnan(_core.evaluate(expression, np.array([np.nan]))[0][0])
+
+
+def test_interp_takes_its_most_points_with_every_digit():
+    places, heights = np.sort(np.random.default_rng(0).uniform(-2e-7, -1e-7, (2, 150)))
+    heights = -1e-9 * heights[::-1] - 1e-15
+    middles = (places[1:] + places[:-1]) / 2
+    values, slopes = _core.evaluate(trace(lambda x: np.interp(x, places, heights)), middles)
+    np.testing.assert_allclose(values, np.interp(middles, places, heights), rtol=1e-11)
+    np.testing.assert_allclose(slopes, np.diff(heights) / np.diff(places), rtol=1e-12)
 
 
 def test_a_third_party_tanh_is_the_native_one():
@@ -83,7 +107,11 @@ def test_numbers_keep_every_digit():
         (lambda x: None, "NoneType"),
         (lambda x: 1.0, "does not depend on x"),
         (np.log, "NaN at x = -30"),
-        (doubling, "longer than 10000"),
+        (lambda x: np.interp(x, [1, 0], [0, 1]), "ascending"),
+        (lambda x: np.interp(x, [0, 1], [0]), "one value for each"),
+        (lambda x: np.interp(x, [0, 1], [0, 1], period=2), "no period"),
+        (lambda x: np.interp(x, np.arange(1000), np.arange(1000)), "150 points at most, not 1000"),
+        (doubling, "longer than 19000"),
     ],
 )
 def test_what_cannot_be_traced_is_explained(function, message):

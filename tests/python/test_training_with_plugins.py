@@ -10,6 +10,8 @@ from simulated import FED_BATCH, QUICK, fed_batch, fed_batch_error, fed_batch_sa
 import hybridfit as hf
 from hybridfit.plugins import Activation, Clustering, Interpolator, Scaler, register, unregister
 
+PERCENTS = np.arange(0, 101, 20)
+
 
 @contextmanager
 def trained_with(plugin):
@@ -38,6 +40,7 @@ def fail(*arguments):
     [
         Activation("Mine", lambda x: x / np.sqrt(1 + x**2)),
         Scaler("Mine", lambda values: lambda x: np.arcsinh(x / values.mean())),
+        Scaler("Mine", lambda values: lambda x: np.interp(x, np.percentile(values, PERCENTS), PERCENTS / 50)),
         Clustering("Mine", lambda points, settings, seed: (points[::10], np.ones(len(points[::10])))),
     ],
 )

@@ -12,7 +12,10 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 from hybridfit.plugins._kinds import Array, Function, UnusableAnswer
 
 # A value used twice is written out twice, so a loop can double the text on every pass.
-LONGEST_EXPRESSION = 10_000
+# The core takes 20,000, and may wrap a scaler in a little more.
+LONGEST_EXPRESSION = 19_000
+# Each point of np.interp is evaluated at every step of training, and takes up to 115 characters.
+MOST_POINTS = 150
 
 
 class Binding(IntEnum):
@@ -161,7 +164,40 @@ def _arcsinh(x: Symbol) -> Symbol:
 
 
 def _boxcox(x: Symbol, power: Symbol) -> Symbol:
-    return _call("log", x) if power.text == "0.0" else (x**power - 1) / power
+    return _power_transform(_call("log", x), power)
+
+
+def _power_transform(logarithm: Symbol, power: Symbol) -> Symbol:
+    # As SciPy has it, since x ** power - 1 cancels for a power near 0.
+    return logarithm if power.text in ("0.0", "-0.0") else _call("expm1", power * logarithm) / power
+
+
+def _interp(x: Symbol, xp: Any, fp: Any, left: Any = None, right: Any = None, period: Any = None) -> Symbol:
+    if period is not None or any(isinstance(each, Symbol) for each in (xp, fp)):
+        raise UnusableAnswer("np.interp can be traced only through points that are numbers, with no period")
+    places, heights = np.asarray(xp, np.float64), np.asarray(fp, np.float64)
+    if places.ndim != 1 or places.shape != heights.shape or not places.size or np.any(np.diff(places) < 0):
+        raise UnusableAnswer("np.interp needs ascending points, and one value for each")
+    if len(places) > MOST_POINTS:
+        raise UnusableAnswer(
+            f"np.interp can be traced through {MOST_POINTS} points at most, not {len(places)}; "
+            "take fewer, such as np.percentile(values, range(0, 101, 5))"
+        )
+
+    def among(segments: list[int]) -> Symbol:
+        """By bisection, which nests far less deeply than a chain would."""
+        if half := len(segments) // 2:
+            return _where(x < places[segments[half]], among(segments[:half]), among(segments[half:]))
+        (i,) = segments
+        slope = (heights[i + 1] - heights[i]) / (places[i + 1] - places[i])
+        return cast(Symbol, (x - places[i]) * slope + heights[i])
+
+    # Only NaN fails every comparison, and it must not pass for a number.
+    curve = _where(x == places[-1], heights[-1], x)
+    curve = _where(x > places[-1], heights[-1] if right is None else right, curve)
+    if segments := np.flatnonzero(np.diff(places)).tolist():  # between equal points the curve jumps
+        curve = _where(x < places[-1], among(segments), curve)
+    return _where(x < places[0], heights[0] if left is None else left, curve)
 
 
 _RULES: dict[str, Callable[..., Symbol]] = {
@@ -202,17 +238,21 @@ _RULES: dict[str, Callable[..., Symbol]] = {
     "log_expit": lambda x: -_call("softplus", -x),
     "logit": lambda x: _call("log", x / (1 - x)),
     "boxcox": _boxcox,
+    "boxcox1p": lambda x, power: _power_transform(_call("log1p", x), power),
     "where": _where,
     "zeros_like": lambda x: _symbol(0),
     "ones_like": lambda x: _symbol(1),
 }
+# These also take what no expression can hold: None, infinity and arrays.
+_RULES_WITH_KEYWORDS: dict[str, Callable[..., Symbol]] = {"clip": _clip, "interp": _interp}
 
 
 def _apply(name: str, inputs: tuple[Any, ...], options: dict[str, Any]) -> Symbol:
-    if name == "clip":  # Its bounds may be None or infinite, which no expression can hold.
-        return _clip(*inputs, **options)
+    if name in _RULES_WITH_KEYWORDS:
+        return _RULES_WITH_KEYWORDS[name](*inputs, **options)
     if name not in _RULES:
-        raise UnusableAnswer(f"{name} cannot be traced; use arithmetic and {', '.join(sorted(_RULES))}, clip")
+        known = ", ".join(sorted(_RULES | _RULES_WITH_KEYWORDS))
+        raise UnusableAnswer(f"{name} cannot be traced; use arithmetic and {known}")
     if options:
         raise UnusableAnswer(f"{name} cannot be traced with the keyword {', '.join(options)}; leave it out")
     return _RULES[name](*map(_symbol, inputs))
