@@ -82,8 +82,10 @@ def test_a_model_outlives_the_example_plugins(install, run, wheel, tmp_path):
     listed = [line.split() for line in run("hybridfit", "plugins").splitlines()]
     assert {row[0] for row in listed if row[-1] == "hybridfit-example-plugins"} == {
         "Akima",
+        "Smooth",
         "Log",
         "Swish",
+        "Leaky",
         "GaussianMixture",
     }
 

@@ -157,9 +157,9 @@ def example(install, monkeypatch):
 
 def test_the_example_has_a_sound_plugin_of_each_kind(example):
     rows = [row for row in example.listing() if row.package == "hybridfit-example-plugins"]
-    assert [row.name for row in rows] == ["Swish", "GaussianMixture", "Akima", "Log"]
+    assert [row.name for row in rows] == ["Leaky", "Swish", "GaussianMixture", "Akima", "Smooth", "Log"]
     for name, kind, _ in rows:
-        check(getattr(example, kind)(name).plugin)
+        check(getattr(example, kind)(name).plugin, through_data=name != "Smooth")
 
 
 def test_the_log_scaler_spaces_decades_evenly_and_survives_zero(example):

@@ -11,6 +11,7 @@ from pydantic import BaseModel, ValidationError
 from hybridfit._errors import StudyError, suggestion
 from hybridfit._study._tables import Entry, StudyTables
 
+_PLUGIN_KEYS = ("interpolation", "activation", "output_activation", "scaler", "algorithm")
 _EXPECTED = {
     "model_type": "should be a table",
     "dict_type": "should be a table",
@@ -49,10 +50,9 @@ def overridden(tables: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[
         for depth, key in enumerate(parents, 1):
             inner = table.get(key, {})
             if not isinstance(inner, Mapping):
-                kind = _table_at(keys[:depth])
-                if kind is None or not issubclass(kind, Entry):
+                if not (main_key := _main_key(keys[:depth])):
                     raise StudyError(f"Cannot set {dotted}: {'.'.join(keys[:depth])} is not a table.")
-                inner = {kind.main_key: inner}
+                inner = {main_key: inner}
             table[key] = dict(inner)
             table = table[key]
         table[last] = value
@@ -92,6 +92,15 @@ def _table_at(keys: Sequence[str | int]) -> type[BaseModel] | None:
         return StudyTables
     field = StudyTables.model_fields.get(str(keys[0]))
     return _table_in(field.annotation) if field else None
+
+
+def _main_key(keys: Sequence[str]) -> str | None:
+    """The key that a plain value stands for, where a table may stand as well."""
+    kind = _table_at(keys)
+    is_entry = kind is not None and issubclass(kind, Entry)
+    if len(keys) == 2 + is_entry and keys[-1] in _PLUGIN_KEYS:
+        return "name"
+    return kind.main_key if kind and issubclass(kind, Entry) and len(keys) == 2 else None
 
 
 def _explain(fault: str, location: Sequence[str | int], message: str, given: object) -> str:

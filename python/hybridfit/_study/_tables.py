@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from hybridfit._data import DataSettings
 from hybridfit._schema import Table
 from hybridfit.plugins import ClusteringSettings
+from hybridfit.plugins._options import PluginName
 
 
 def _not_a_flag(value: object) -> object:
@@ -30,7 +31,7 @@ def _as_text(value: object) -> object:
 Number = Annotated[float, BeforeValidator(_not_a_flag)]
 Count = Annotated[int, Field(gt=-(2**31), lt=2**31), BeforeValidator(_not_a_flag)]
 Expression = Annotated[str, BeforeValidator(_as_text)]
-OneOrMore = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+OneOrMore = BeforeValidator(lambda value: [value] if isinstance(value, str | Mapping) else value)
 AnyCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 
 
@@ -47,9 +48,22 @@ class Entry(Table):
 
 class Input(Entry):
     main_key = "interpolation"
-    interpolation: str = "Linear"
+    interpolation: PluginName = "Linear"
     missing: Number | None = None
     hold: bool = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _plugin_alone(cls, value: object) -> object:
+        """In `V = "Smooth"` too, the name may be a table."""
+        if not (isinstance(value, Mapping) and "name" in value):
+            return value
+        if value.keys() & cls.model_fields.keys():
+            raise ValueError(
+                "the input's own keys stand apart from its plugin's, "
+                'as in { interpolation = { name = "Smooth", lam = 0.3 }, hold = true }'
+            )
+        return {cls.main_key: value}
 
 
 class Parameter(Entry):
@@ -79,7 +93,7 @@ class Output(Entry):
     """`X = false` says that X is no output."""
     sigma: Expression | None = None
     limit: Number | None = None
-    interpolation: str = "Linear"
+    interpolation: PluginName = "Linear"
 
 
 class Network(Table):
@@ -87,9 +101,9 @@ class Network(Table):
     outputs: Annotated[list[str], Field(min_length=1), OneOrMore]
     hidden_layers: Count | None = None
     hidden_units: Count | None = None
-    activation: str = "Tanh"
-    output_activation: str = "Lin"
-    scaler: Annotated[list[str], OneOrMore] = Field(default=["ZScore"])
+    activation: PluginName = "Tanh"
+    output_activation: PluginName = "Lin"
+    scaler: Annotated[list[PluginName], OneOrMore] = Field(default=["ZScore"])
 
 
 class Event(Table):

@@ -15,6 +15,7 @@ from hybridfit._study._tables import StudyTables, as_plain
 from hybridfit._training._campaign import Campaign
 from hybridfit._training._problem import Problem
 from hybridfit._training._search import Search
+from hybridfit.plugins._options import as_written
 
 
 def trained(campaign: Campaign, problem: Problem, tables: StudyTables, network: str = "") -> Result:
@@ -48,6 +49,8 @@ def searched(campaign: Campaign, base: Problem, tables: StudyTables) -> Result:
     warn(text for text in problem.warnings if text not in base.warnings)
     result = trained(campaign, problem, tables, str(shape))
     result.study["network"] |= shape.keys()
+    if shape.hidden_layers:
+        result.study["network"]["activation"] = as_written(shape.activation)
     result.study["training"] = result.study.get("training", {}) | search.splits
     choice = Decision(
         "search",

@@ -1,5 +1,6 @@
 """The checker that plugin authors call from their own tests."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -19,15 +20,22 @@ from hybridfit.plugins._guards import (
     reason,
 )
 from hybridfit.plugins._kinds import Array, ClusteringSettings, Function, Pieces, Plugin, UnusableAnswer
+from hybridfit.plugins._options import Options
 from hybridfit.plugins._pieces import values_at
 from hybridfit.plugins._refine import cubics_at
 
+# The relative error that some dozen operations may leave.
+ROUNDING = 1e-14
 
-def check(plugin: Plugin, *, through_data: bool = True) -> None:
+
+def check(plugin: Plugin, *, options: Options | None = None, through_data: bool = True) -> None:
     """Try the plugin on ordinary and awkward data, and raise PluginError at its first fault.
 
+    `options` are those that a study would give it.
     `through_data=False` is for interpolators that smooth or add up their values instead of meeting them.
     """
+    if isinstance(plugin, Plugin):
+        plugin = plugin.with_options(options or {})
     match guarded := guard(plugin, "the code under test"):
         case GuardedInterpolator():
             _check_interpolator(guarded, through_data)
@@ -107,7 +115,8 @@ def _check_expression(expression: str, function: Function, x: Array) -> None:
 
     values, slopes = _core.evaluate(expression, x)
     expected = sample(function, x, "x")
-    if (worst := _worst_miss(values, expected, 1e-9)) is not None:
+    noise = _rounding_noise(expression, x) + ROUNDING * (1 + np.abs(expected))
+    if (worst := _worst_miss(values, expected, 1e-9, 1e-12 + noise)) is not None:
         raise UnusableAnswer(
             f"at x = {x[worst]:g} it gives {expected[worst]:g} on an array, but its trace {expression} gives "
             f"{values[worst]:g}; it must treat each element alone and keep no state"
@@ -119,11 +128,26 @@ def _check_expression(expression: str, function: Function, x: Array) -> None:
     step = 1e-6 * np.where(x == 0, 1.0, np.abs(x))
     sides = [(sample(function, x + side, "x") - expected) / side for side in (-step, step)]
     nearest = np.clip(slopes, np.minimum(*sides), np.maximum(*sides))
-    noise = 1e-14 * (1 + np.abs(expected)) / step
-    if (worst := _worst_miss(slopes, nearest, 1e-4, noise)) is not None:
+    if (worst := _worst_miss(slopes, nearest, 1e-4, noise / step)) is not None:
         raise UnusableAnswer(
             f"its slope at x = {x[worst]:g} is {slopes[worst]:g}, but differences give {nearest[worst]:g}"
         )
+
+
+def _rounding_noise(expression: str, x: Array) -> Array:
+    """How far the values move as each number in the expression is rounded a little differently.
+
+    That is far more than their last digit where terms cancel, as in x ** power - 1 for a small x.
+    """
+    from hybridfit import _core
+
+    values, noise = _core.evaluate(expression, x)[0], np.zeros(len(x))
+    for number in re.finditer(r"\b\d[\d.]*(e[+-]\d+)?", expression):
+        nudged = (
+            f"{expression[: number.start()]}{float(number[0]) * (1 - ROUNDING)!r}{expression[number.end() :]}"
+        )
+        noise += np.nan_to_num(np.abs(_core.evaluate(nudged, x)[0] - values), posinf=0.0)
+    return noise
 
 
 def _check_clustering(guarded: GuardedClustering) -> None:

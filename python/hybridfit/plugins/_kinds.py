@@ -1,8 +1,8 @@
-"""The four kinds of plugin, as their authors declare them."""
+"""The four kinds of plugin, as their authors declare them. A function's further keywords are its options."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import ClassVar, NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, Concatenate, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,7 @@ from pydantic import Field
 
 from hybridfit._errors import PluginError
 from hybridfit._schema import Table
+from hybridfit.plugins._options import Options, PluginName, bound, joined, split
 
 Array = NDArray[np.float64]
 Function = Callable[[Array], Array]
@@ -30,7 +31,7 @@ class ClusteringSettings(Table):
     """The [clustering] table of a study."""
 
     enabled: bool = True
-    algorithm: str = "KMeans"
+    algorithm: PluginName = "KMeans"
     clusters: int = Field(default=16, ge=1, le=1000)
     iterations: int = Field(default=30, ge=1, le=10_000)
     tries: int = Field(default=3, ge=1, le=1000)
@@ -45,6 +46,8 @@ class Plugin:
     """What the four kinds share: a name, and other spellings that studies may use for it."""
 
     kind: ClassVar[str]
+    _function: ClassVar[tuple[str, int]]
+    """The field that holds its function, and how many arguments that gets before the options."""
     name: str
     aliases: tuple[str, ...] = field(default=(), kw_only=True)
 
@@ -55,13 +58,31 @@ class Plugin:
             if not isinstance(name, str) or not name or name != name.strip():
                 raise PluginError(f"A plugin's name must be text with no space around it, not {name!r}.")
 
+    def with_options(self, options: Options) -> Self:
+        """The plugin that a study gets by giving these options."""
+        if not options:
+            return self
+        field_name, arguments = self._function
+        try:
+            name = joined(self.name, options)
+        except ValueError as error:
+            raise PluginError(f"The {self.kind} '{self.name}': {error}.") from None
+        try:
+            # Read back from the name, so that the function gets what it will get from a saved model.
+            function = bound(getattr(self, field_name), arguments, split(name)[1])
+        except ValueError as error:
+            raise PluginError(f"The {self.kind} '{self.name}' {error}") from None
+        changes: dict[str, Any] = {"name": name, field_name: function}
+        return replace(self, **changes)
+
 
 @dataclass(frozen=True)
 class Interpolator(Plugin):
     """`fit(times, values)` returns a SciPy spline, any vectorised function of time, or exact `Pieces`."""
 
     kind = "interpolator"
-    fit: Callable[[Array, Array], Pieces | Function]
+    _function = ("fit", 2)
+    fit: Callable[Concatenate[Array, Array, ...], Pieces | Function]
     least_values: int = field(default=2, kw_only=True)
     most_values: int | None = field(default=None, kw_only=True)
     has_slope: bool = field(default=True, kw_only=True)
@@ -82,7 +103,8 @@ class Scaler(Plugin):
     """`fit(values)` sees the training values of one input and returns the function that scales it."""
 
     kind = "scaler"
-    fit: Callable[[Array], Function]
+    _function = ("fit", 1)
+    fit: Callable[Concatenate[Array, ...], Function]
 
 
 @dataclass(frozen=True)
@@ -90,7 +112,8 @@ class Activation(Plugin):
     """`function(x)` is written with NumPy, element by element."""
 
     kind = "activation"
-    function: Function
+    _function = ("function", 1)
+    function: Callable[Concatenate[Array, ...], Array]
 
 
 @dataclass(frozen=True)
@@ -98,4 +121,5 @@ class Clustering(Plugin):
     """`cluster(points, options, seed)` returns the centres and a positive width for each."""
 
     kind = "clustering"
-    cluster: Callable[[Array, ClusteringSettings, int], tuple[Array, Array]]
+    _function = ("cluster", 3)
+    cluster: Callable[Concatenate[Array, ClusteringSettings, int, ...], tuple[Array, Array]]

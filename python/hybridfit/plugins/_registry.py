@@ -21,6 +21,7 @@ from hybridfit.plugins._guards import (
 )
 from hybridfit.plugins._hooks import GROUP, offered_by
 from hybridfit.plugins._kinds import Plugin
+from hybridfit.plugins._options import split
 
 STANDARD_PACKAGE = "hybridfit"
 SCRIPT_PACKAGE = "a script"
@@ -35,7 +36,10 @@ class Listed(NamedTuple):
 
 
 class Registry:
-    """The plugins of all installed packages, and those registered by hand."""
+    """The plugins of all installed packages, and those registered by hand.
+
+    A name to look up may carry options, as in `Smooth(lam=0.3)`.
+    """
 
     def __init__(self) -> None:
         self._plugins: list[Guarded[Plugin]] = []
@@ -106,7 +110,12 @@ class Registry:
         key = (kind, name.casefold())
         return [each for each in self._plugins if each.plugin.kind == kind and key in _keys(each.plugin)]
 
-    def _find(self, kind: str, name: str) -> Guarded[Plugin]:
+    def _find(self, kind: str, text: str) -> Guarded[Plugin]:
+        name, options = (text, {}) if self._claimants(kind, text) else split(text)
+        found = self._named(kind, name)
+        return guard(found.plugin.with_options(options), found.package)
+
+    def _named(self, kind: str, name: str) -> Guarded[Plugin]:
         claimants = self._claimants(kind, name)
         if not claimants:
             known = [row.name for row in self.listing() if row.kind == kind]
@@ -119,7 +128,7 @@ class Registry:
             if claimants[0].package != STANDARD_PACKAGE:
                 raise PluginError(_clash(claimants))
             # Installing a package must neither change nor stop a study that uses only standard plugins.
-            warnings.warn(_clash(claimants), HybridFitWarning, stacklevel=3)
+            warnings.warn(_clash(claimants), HybridFitWarning, stacklevel=4)
         return claimants[0]
 
 
