@@ -16,6 +16,7 @@ py::object to_python(const Prediction& prediction);
 /// Lets Ctrl-C through, and then calls `progress` unless that is None. It must outlive the result.
 Progress to_progress(const py::object& progress);
 
+void bind_export(py::module_& module);
 void bind_inspection(py::module_& module);
 void bind_simulator(py::module_& module);
 

@@ -240,6 +240,7 @@ PYBIND11_MODULE(HYBRIDFIT_MODULE, module) {
   bind_member(module);
   bind_model(module);
   bind_trainer(module);
+  bind_export(module);
   bind_inspection(module);
   bind_simulator(module);
   module.attr("variant") = HYBRIDFIT_VARIANT;

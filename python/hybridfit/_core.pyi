@@ -102,6 +102,48 @@ def evaluate_points(
 ) -> dict[str, Floats]:
     """Each array holds one value, or one for each point."""
 
+class Graph:
+    """Expressions for the exports to print. Each is the index of a node."""
+
+    def variable(self, index: int) -> int: ...
+    def parse(self, source: str, names: Mapping[str, int]) -> int: ...
+    def node(self, expr: int) -> tuple[str, list[int], float, float, int]:
+        """Its operation, operands, scale, offset and variable."""
+
+    def parts(self, roots: Sequence[int]) -> list[int]: ...
+    def variables(self, roots: Sequence[int]) -> list[int]: ...
+    def derivatives(self, roots: Sequence[int], variable: int) -> list[int]: ...
+    def substitute(self, roots: Sequence[int], replacements: Mapping[int, int]) -> list[int]: ...
+
+class GuardedGraph(TypedDict):
+    graph: Graph
+    variables: dict[str, list[int]]  # by kind; `rates` are the network's own, before they fade
+    input_names: list[str]
+    balances: list[int]
+    outputs: list[int]
+    terms: list[int]
+    rates: list[int]
+    network_inputs: list[int]
+    events: list[list[int]]  # the new value of each state
+    initial: dict[int, int]  # by state, each after those that it needs
+    indicators: list[int]  # they change sign where a solver should stop
+    volumes: list[int]
+    exponents: list[bool]
+
+class Schedule(TypedDict):
+    start: float
+    end: float
+    states: list[float]  # where `predict` begins; NaN leaves one to [initial]
+    samples: list[float]
+    curves: list[list[tuple[float, list[float]]]]  # for each input: the start and the cubic of each piece
+    firings: list[tuple[float, int, float]]  # time, event and amount
+    warnings: list[str]
+
+def names_in(source: str) -> list[str]: ...
+def guarded_graph(model: Model, open_constants: bool) -> GuardedGraph: ...
+def schedule_of(model: Model, runs: Sequence[Run], plugins: Plugins) -> Schedule:
+    """Of the first run."""
+
 class Simulator:
     """A reader fills the dictionary that it is given. A step returns the members that have diverged."""
 

@@ -144,14 +144,38 @@ def select(folder: Path, ids: tuple[int, ...], out: Path) -> None:
 
 @cli.command()
 @click.argument("model", type=PATH)
-@click.option("--fmu", type=PATH, required=True, metavar="FILE", help="The FMU to write.")
-def export(model: Path, fmu: Path) -> None:
-    """Write a model as an FMI 2.0 Co-Simulation FMU."""
+@click.option("--fmu", type=PATH, metavar="FILE", help="Write an FMI 2.0 FMU.")
+@click.option("--c", type=PATH, metavar="NAME.c", help="Write C99, as NAME.c and NAME.h.")
+@click.option("--sbml", type=PATH, metavar="FILE", help="Write SBML Level 3.")
+@click.option("--member", type=int, metavar="K", help="For SBML: this member, counted from 0, not the mean.")
+@click.option(
+    "--run", type=PATH, metavar="FILE", help="For SBML: a run whose start, inputs and events go in."
+)
+@click.option("--run-table", type=PATH, metavar="FILE", help="The constants of that run.")
+def export(model: Path, fmu: Path | None, c: Path | None, sbml: Path | None, **for_sbml: Any) -> None:
+    """Write a model for other programs: as an FMU, as C or as SBML."""
     from hybridfit import load
 
-    _protect([model, model / "model.json"], fmu)
-    load(model).export_fmu(fmu)
-    click.echo(f"Wrote {fmu}.", err=True)
+    targets = [each for each in (c, c and c.parent / f"{c.stem}.h", sbml, fmu) if each]
+    if not targets:
+        raise Mistake("Say what to write: give --fmu, --c or --sbml.")
+    if not sbml and any(each is not None for each in for_sbml.values()):
+        raise Mistake(
+            "--member, --run and --run-table go with --sbml. C and FMUs hold all members and no run."
+        )
+    if len({each.resolve() for each in targets}) < len(targets):
+        raise Mistake("Each export needs a file of its own.")
+    data = _matches([for_sbml["run"] or "", for_sbml["run_table"] or ""], Path())
+    for target in targets:
+        _protect([model, model / "model.json", *data], target)
+    loaded = load(model)
+    if c:
+        loaded.export_c(c)
+    if sbml:
+        loaded.export_sbml(sbml, **for_sbml)
+    if fmu:
+        loaded.export_fmu(fmu)
+    click.echo(f"Wrote {' and '.join(map(str, targets))}.", err=True)
 
 
 @cli.command()

@@ -19,6 +19,7 @@ LAYERS = [
     "plugins",
     "_data",
     "_study",
+    "_export",
     "_model",
     "_results",
     "_training",
@@ -101,7 +102,9 @@ def test_predicting_loads_no_code_that_it_does_not_need():
     files = [Path(__file__).parent / "model_v1" / name for name in ("model.json", "runs.csv")]
     done = subprocess.run([sys.executable, "-c", code, *files], capture_output=True, text=True, check=True)
     assert "hybridfit._model._prediction" in done.stdout.split()
-    assert not re.findall(r"hybridfit\S*(?:_training|_report|_fmu)\S*|tqdm|filelock", done.stdout)
+    assert not re.findall(
+        r"hybridfit\S*(?:_training|_report|_export)\S*|jinja2|sbml|tqdm|filelock", done.stdout
+    )
 
 
 def test_the_help_of_a_study_names_its_tables():

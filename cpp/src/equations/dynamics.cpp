@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "equations/switches.hpp"
 #include "expression/parser.hpp"
 
 namespace hybridfit {
@@ -30,10 +29,7 @@ Dynamics::Dynamics(const Equations& source, const Structure& structure, const Me
       weight_count(static_cast<int>(hybridfit::weight_count(structure.layer_sizes))) {
   const Layout& layout = equations.layout;
   Graph graph = equations.graph;
-  Expressions softened = equations.named;
-  for (Exprs* group : {&softened.balances, &softened.terms})
-    *group = soften_switches(graph, layout, scales, *group);
-  const auto [guarded, held_states] = guard_states(graph, layout, softened, scales);
+  const auto [guarded, held_states] = guard_states(graph, equations, scales);
   held = held_states;
 
   NetworkGraph network{structure.layer_sizes, {}, graph.variable(layout.rates() + length(guarded.rates))};

@@ -11,7 +11,7 @@
 namespace hybridfit {
 namespace {
 
-Layout layout_of(const Process& process) {
+Layout layout_of(const Process& process, Constants constants) {
   int next = length(process.states);
   const auto take = [&](int count) { return std::exchange(next, next + count); };
   const int inputs = length(process.inputs);
@@ -25,16 +25,17 @@ Layout layout_of(const Process& process) {
           .parameters = take(length(process.parameters)),
           .factors = take(length(process.network.outputs)),
           .one = take(1),
+          .constants = take(constants == Constants::open ? length(process.constants) : 0),
           .size = next};
 }
 
 }  // namespace
 
-Equations::Equations(Process described) : process(std::move(described)) {
+Equations::Equations(Process described, Constants constants) : process(std::move(described)) {
   check_process(process);
   check_limit(static_cast<double>(weight_count(layer_sizes())) + length(process.parameters), limits::weights,
               "weights and parameters");
-  layout = layout_of(process);
+  layout = layout_of(process, constants);
   parse_process(*this);
   analyse(*this);
 }

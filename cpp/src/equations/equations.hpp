@@ -2,6 +2,7 @@
 #pragma once
 
 #include <climits>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -20,8 +21,9 @@ struct Layout {
   int samples = 0;  ///< of the outputs, on a run's starting row
   int amounts = 0;  ///< of the events
   int parameters = 0;
-  int factors = 0;  ///< by which a run's rates differ from the network's
-  int one = 0;      ///< holds 1, the input of the biases
+  int factors = 0;    ///< by which a run's rates differ from the network's
+  int one = 0;        ///< holds 1, the input of the biases
+  int constants = 0;  ///< only where they are open
   int size = 0;
 
   int rates() const { return size; }
@@ -54,9 +56,12 @@ struct InitialValue {
   Expr value = kNone;
 };
 
+/// An export leaves the study's constants open, as variables, so that its user can set them.
+enum class Constants { folded, open };
+
 struct Equations {
   /// Throws StudyError or LimitError.
-  explicit Equations(Process process);
+  explicit Equations(Process process, Constants constants = Constants::folded);
 
   int state_count() const { return layout.states; }
   bool has_network() const { return !process.network.outputs.empty(); }
@@ -75,6 +80,7 @@ struct Equations {
   Expressions named;                  ///< the same, with the terms, constants and numbers still recognisable
   std::vector<Signal> signals;        ///< all inputs, then the slopes in use
   std::vector<InitialValue> initial;  ///< each after those that it depends on
+  std::map<Expr, Expr> open_constants;  ///< from each one's variable to its value in the study
   std::vector<int> fitted_states;
   std::vector<int> measuring_outputs;     ///< for each state: an output that depends on it alone, or -1
   std::vector<int> volumes;               ///< states that take boluses, or that the equations divide by

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "equations/switches.hpp"
+
 namespace hybridfit {
 namespace {
 
@@ -12,9 +14,10 @@ using Remainders = std::map<int, Expr>;
 /// Guards the expressions, whose terms and constants are still named.
 class Guardian {
  public:
-  Guardian(Graph& graph, const Layout& layout, Expressions named, const std::vector<StateScale>& scales)
+  Guardian(Graph& graph, const Equations& equations, Expressions named, const std::vector<StateScale>& scales)
       : graph_(graph),
-        layout_(layout),
+        layout_(equations.layout),
+        open_constants_(equations.open_constants),
         scales_(scales),
         guarded_(std::move(named)),
         next_variable_(layout_.rates() + length(guarded_.rates)) {
@@ -210,8 +213,11 @@ class Guardian {
     return level;
   }
 
+  /// Open constants take the study's values, so that the same terms fade as where they are folded.
   Expr at_zero(Expr expr, int state) {
-    return graph_.without_names(graph_.substitute({expr}, {{graph_.variable(state), graph_.constant(0)}}))[0];
+    std::map<Expr, Expr> values = open_constants_;
+    values.insert({graph_.variable(state), graph_.constant(0)});
+    return graph_.without_names(graph_.substitute({expr}, values))[0];
   }
   bool vanishes(Expr expr, int state) { return graph_.equals(at_zero(expr, state), 0); }
 
@@ -277,6 +283,7 @@ class Guardian {
 
   Graph& graph_;
   const Layout& layout_;
+  const std::map<Expr, Expr>& open_constants_;
   const std::vector<StateScale>& scales_;
   Expressions guarded_;
   const Exprs written_ = guarded_.balances, written_inputs_ = guarded_.network_inputs;
@@ -289,9 +296,11 @@ class Guardian {
 
 }  // namespace
 
-Guarded guard_states(Graph& graph, const Layout& layout, Expressions named,
-                     const std::vector<StateScale>& scales) {
-  return Guardian(graph, layout, std::move(named), scales).guard();
+Guarded guard_states(Graph& graph, const Equations& equations, const std::vector<StateScale>& scales) {
+  Expressions softened = equations.named;
+  for (Exprs* group : {&softened.balances, &softened.terms})
+    *group = soften_switches(graph, equations.layout, scales, *group);
+  return Guardian(graph, equations, std::move(softened), scales).guard();
 }
 
 }  // namespace hybridfit

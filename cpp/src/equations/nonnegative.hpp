@@ -42,7 +42,7 @@ struct Guarded {
 };
 
 /// The expressions with fading consumption. Terms that vanish with the state anyway are left as written.
-Guarded guard_states(Graph& graph, const Layout& layout, Expressions named,
-                     const std::vector<StateScale>& scales);
+/// `graph` is a copy of the equations' own. Switches on states are softened too.
+Guarded guard_states(Graph& graph, const Equations& equations, const std::vector<StateScale>& scales);
 
 }  // namespace hybridfit

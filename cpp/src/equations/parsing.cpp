@@ -68,8 +68,12 @@ class Reader {
     declare(names_of(process_.inputs), layout_.inputs);
     declare(names_of(process_.parameters), layout_.parameters);
     declare(process_.network.outputs, layout_.rates());
-    for (const Constant& constant : process_.constants)
-      define(constant.name, graph_.constant(constant.value));
+    for (int slot = layout_.constants; const Constant& constant : process_.constants) {
+      const Expr value = graph_.constant(constant.value);
+      const Expr meaning = slot < layout_.size ? graph_.variable(slot++) : value;
+      if (meaning != value) equations_.open_constants[meaning] = value;
+      define(constant.name, meaning);
+    }
   }
 
   void define(const std::string& name, Expr value) {
@@ -193,7 +197,7 @@ class Reader {
       if (state.initial.empty()) continue;
       values[i] =
           graph_.without_names({read_without_network(state.initial, "initial." + state.name, samples)})[0];
-      if (state.fit && !graph_.is_constant(values[i]))
+      if (state.fit && graph_.uses({values[i]}, 0, layout_.constants))
         throw StudyError(text("initial.", state.name, ": the start of a fitted value must be a number."));
       for (const int variable : graph_.variables({values[i]}))
         if (variable < layout_.states) needs[i].push_back(variable);

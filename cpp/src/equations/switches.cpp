@@ -34,4 +34,25 @@ Exprs soften_switches(Graph& graph, const Layout& layout, const std::vector<Stat
   });
 }
 
+Exprs switch_indicators(Graph& graph, const Layout& layout, const std::vector<StateScale>& scales,
+                        const Guarded& guarded) {
+  Exprs roots = guarded.expressions.network_inputs;
+  roots.insert(roots.end(), guarded.expressions.balances.begin(), guarded.expressions.balances.end());
+  std::set<Expr> indicators;
+  for (const Expr part : graph.parts(roots)) {
+    const Node node = graph[part];
+    const bool compares =
+        node.op == Op::less || node.op == Op::less_equal || node.op == Op::min || node.op == Op::max;
+    if (!compares && node.op != Op::abs) continue;
+    const Expr gap = compares ? graph.subtract(node.operands[0], node.operands[1]) : node.operands[0];
+    if (graph.uses({gap}, layout.time, layout.time + 1) && !graph.uses({gap}, 0, layout.states) &&
+        !graph.uses({gap}, layout.rates(), INT_MAX))
+      indicators.insert(gap);
+  }
+  for (const int state : guarded.held)
+    if (scales[state].guard == Guard::guessed)
+      indicators.insert(graph.affine(graph.variable(state), 1, -scales[state].fade));
+  return {indicators.begin(), indicators.end()};
+}
+
 }  // namespace hybridfit

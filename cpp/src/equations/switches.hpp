@@ -10,4 +10,9 @@ namespace hybridfit {
 Exprs soften_switches(Graph& graph, const Layout& layout, const std::vector<StateScale>& scales,
                       const Exprs& roots);
 
+/// For a solver that is not ours: expressions that change sign where it could step over something unseen.
+/// That is a switch in time, or the whole range in which a state with a guessed sign fades.
+Exprs switch_indicators(Graph& graph, const Layout& layout, const std::vector<StateScale>& scales,
+                        const Guarded& guarded);
+
 }  // namespace hybridfit

@@ -8,7 +8,7 @@ import pandas as pd
 
 from hybridfit import _core
 from hybridfit._data import Data, Dataset, Run
-from hybridfit._errors import PluginError
+from hybridfit._errors import DataError, PluginError
 from hybridfit._files import StrPath
 from hybridfit._model._new_data import Reading
 from hybridfit._notices import Progress, warn
@@ -40,6 +40,14 @@ class Ensemble:
 
     def predict(self, runs: Sequence[Run], threads: int = 0, progress: Progress | None = None) -> Prediction:
         return self.core.predict(runs, self.plugins(), threads, progress)
+
+    def schedule(self, data: Data, run_table: pd.DataFrame | StrPath | None) -> "_core.Schedule":
+        runs = self.read(data, run_table).runs
+        if len(runs) != 1:
+            raise DataError(f"The data holds {len(runs)} runs, but an export takes one. Give its rows alone.")
+        schedule = _core.schedule_of(self.core, runs, self.plugins())
+        warn(schedule["warnings"])
+        return schedule
 
     def with_members(self, members: Sequence[_core.Member], runs: Sequence[Run]) -> "Ensemble":
         return Ensemble(self.core.with_members(members, runs, self.plugins()), self.reading)

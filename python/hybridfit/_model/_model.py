@@ -65,9 +65,32 @@ class Model:
     def save(self, file: StrPath) -> None:
         write_text(file, self.to_json())
 
+    def export_c(self, file: StrPath) -> None:
+        """Write the equations as C99: `file`, such as reactor.c, and its header beside it."""
+        from hybridfit._export._c import write_c
+
+        write_c(self.ensemble.core, file)
+
+    def export_sbml(
+        self,
+        file: StrPath,
+        *,
+        member: int | None = None,
+        run: Data | None = None,
+        run_table: pd.DataFrame | StrPath | None = None,
+    ) -> None:
+        """Write the ensemble's mean as SBML, or one member, counted from 0.
+
+        With the data of one `run`, the file also holds that run's first values, inputs and events.
+        """
+        from hybridfit._export._sbml import write_sbml
+
+        schedule = None if run is None else self.ensemble.schedule(run, run_table)
+        write_sbml(self.ensemble.core, file, member, schedule)
+
     def export_fmu(self, file: StrPath) -> None:
         """Write an FMI 2.0 Co-Simulation FMU for this kind of machine."""
-        from hybridfit._model._fmu import write_fmu
+        from hybridfit._export._fmu import write_fmu
 
         write_fmu(self.to_json(), self.ensemble.plugins()["interpolators"], file)
 

@@ -12,8 +12,8 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from hybridfit._errors import HybridFitError, ModelError
+from hybridfit._export._fmu_inputs import with_standard_inputs
 from hybridfit._files import StrPath, as_path, replacing
-from hybridfit._model._fmu_inputs import with_standard_inputs
 from hybridfit._version import __version__
 from hybridfit.plugins import GuardedInterpolator
 

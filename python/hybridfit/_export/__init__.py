@@ -1,0 +1,1 @@
+"""A model for other programs: C, SBML and FMUs. Only an export loads this package."""
