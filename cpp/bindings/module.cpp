@@ -146,6 +146,15 @@ void bind_model(py::module_& module) {
           },
           "runs"_a, "plugins"_a, "threads"_a = 0, "progress"_a = py::none())
       .def(
+          "forecast",
+          [](const Model& model, const py::sequence& runs, const py::dict& plugins, int threads,
+             const py::object& progress) {
+            return to_python(on_runs(runs, plugins, [&](const auto& tables, const auto& adapted) {
+              return model.forecast(tables, adapted, threads, to_progress(progress));
+            }));
+          },
+          "runs"_a, "plugins"_a, "threads"_a = 0, "progress"_a = py::none())
+      .def(
           "predict_held_out",
           [](const Model& model, const py::sequence& runs, const py::dict& plugins, int threads) {
             return to_python(on_runs(runs, plugins, [&](const auto& tables, const auto& adapted) {

@@ -63,6 +63,29 @@ class NamedSimulator {
     }
   }
 
+  /// Returns the outputs whose samples were left out.
+  std::vector<std::string> observe(const py::dict& samples, const py::dict& below, const py::dict& above) {
+    const std::vector<std::string>& names = simulator.names(Kind::output);
+    values_.assign(names.size(), kMissing);
+    std::vector<signed char> sides(names.size());
+    for (const auto& [given, side] : {std::pair{&samples, 0}, {&below, -1}, {&above, 1}}) {
+      for (const auto& [key, value] : *given) {
+        const std::size_t place = simulator.index(Kind::output, name_in(key));
+        if (value.is_none() ||
+            (PyNumber_Check(value.ptr()) &&
+             std::isnan(py::float_(py::reinterpret_borrow<py::object>(value)).cast<double>())))
+          continue;
+        if (!std::isnan(values_[place])) throw DataError(text("'", names[place], "' is given twice."));
+        values_[place] = finite_number(names[place], value), sides[place] = static_cast<signed char>(side);
+      }
+    }
+    simulator.observe(values_, sides);
+    std::vector<std::string> outliers;
+    for (std::size_t o = 0; o < names.size(); ++o)
+      if (simulator.was_outlier(o)) outliers.push_back(names[o]);
+    return outliers;
+  }
+
   std::vector<std::size_t> diverged() const {
     std::vector<std::size_t> members;
     for (std::size_t member = 0; member < members_; ++member)
@@ -105,6 +128,8 @@ py::dict gathered(NamedSimulator& self, py::dict into) {
   return self.gather(kind, std::move(into), std::mem_fn(read));
 }
 
+Results cells_of(Array& array) { return {array.mutable_data(), static_cast<std::size_t>(array.size())}; }
+
 py::dict evaluate_points(const Model& model, const std::vector<std::string>& wanted,
                          const std::map<std::string, Array>& arrays, std::size_t points) {
   PointValues given;
@@ -121,6 +146,8 @@ py::dict evaluate_points(const Model& model, const std::vector<std::string>& wan
 void bind_simulator(py::module_& module) {
   using Self = NamedSimulator;
   module.def("evaluate_points", &evaluate_points);
+  module.def("with_values",
+             [](const Model& model, const py::dict& values) { return model.with_values(to_named(values)); });
   // The lock is kept during a step, so threads that share a simulator cannot damage it.
   py::class_<Self>(module, "Simulator", py::module_local())
       .def(py::init([](const Model& model, py::handle time, const py::dict& states, const py::dict& inputs) {
@@ -153,6 +180,37 @@ void bind_simulator(py::module_& module) {
              self.simulator.fire(index, finite_number("amount", amount));
              return self.diverged();
            })
+      .def("set_values",
+           [](Self& self, const py::dict& values) {
+             self.simulator.set_values(to_named(values));
+             return self.simulator.model();
+           })
+      .def("observe", &Self::observe)
+      .def("unusual", [](const Self& self) { return self.simulator.unusual(); })
+      .def("drop_uncertainty", [](Self& self) { self.simulator.drop_uncertainty(); })
+      .def("bands",
+           [](Self& self) {
+             std::vector<double> low(self.simulator.names(Kind::output).size()), high = low;
+             self.simulator.bands(low, high);
+             return std::pair(low, high);
+           })
+      .def("derivatives",
+           [](const Self& self, py::handle time) {
+             const Model& model = self.simulator.model();
+             const std::size_t states = model.states().size(), rows = states + model.outputs().size();
+             Array by_states({rows, states}), by_inputs({rows, model.inputs().size()});
+             self.simulator.derivatives(finite_number("time", time), cells_of(by_states),
+                                        cells_of(by_inputs));
+             return std::pair(by_states, by_inputs);
+           })
+      .def("parameters",
+           [](const Self& self) {
+             std::vector<double> values(self.simulator.model().parameters().size());
+             self.simulator.parameters(values);
+             return values;
+           })
+      .def("rate_factors", &gathered<Kind::rate, &Simulator::rate_factors>)
+      .def("state_errors", &gathered<Kind::state, &Simulator::state_errors>)
       .def("time", [](const Self& self) { return self.simulator.time(); })
       .def("in_domain", [](Self& self) { return self.simulator.in_domain(); })
       .def("diverged", &Self::diverged)

@@ -8,7 +8,14 @@ from typing import Any
 import click
 
 from hybridfit_cli._console import Group, Mistake, show_result, show_table
-from hybridfit_cli._options import PATH, campaign_options, dask_client, study_options, table_option
+from hybridfit_cli._options import (
+    PATH,
+    campaign_options,
+    dask_client,
+    new_data_options,
+    study_options,
+    table_option,
+)
 
 
 def _show_version(ctx: click.Context, _param: click.Parameter, asked: bool) -> None:
@@ -95,11 +102,7 @@ def search(study: Path, overrides: dict[str, Any], out: Path, resume: bool, sche
 
 
 @cli.command()
-@click.argument("model", type=PATH)
-@click.argument("data", type=PATH, nargs=-1, required=True)
-@table_option
-@click.option("--run-table", type=PATH, metavar="FILE", help="A row for each run, with its constants.")
-@click.option("--threads", type=click.IntRange(min=0), default=0, help="By default, all cores.")
+@new_data_options
 def predict(
     model: Path, data: tuple[Path, ...], out: Path | None, run_table: Path | None, threads: int
 ) -> None:
@@ -108,6 +111,18 @@ def predict(
 
     _protect([model, model / "model.json", *_matches([*data, run_table or ""], Path())], out)
     show_table(load(model).predict(data, run_table=run_table, threads=threads), out)
+
+
+@cli.command()
+@new_data_options
+def forecast(
+    model: Path, data: tuple[Path, ...], out: Path | None, run_table: Path | None, threads: int
+) -> None:
+    """Predict the rest of running batches from their samples so far."""
+    from hybridfit import load
+
+    _protect([model, model / "model.json", *_matches([*data, run_table or ""], Path())], out)
+    show_table(load(model).forecast(data, run_table=run_table, threads=threads), out)
 
 
 @cli.command()

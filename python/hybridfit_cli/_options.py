@@ -75,6 +75,20 @@ table_option = click.option(
 )
 
 
+def new_data_options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in (
+        click.option("--threads", type=click.IntRange(min=0), default=0, help="By default, all cores."),
+        click.option(
+            "--run-table", type=PATH, metavar="FILE", help="A row for each run, with its constants."
+        ),
+        table_option,
+        click.argument("data", type=PATH, nargs=-1, required=True),
+        click.argument("model", type=PATH),
+    ):
+        command = option(command)
+    return command
+
+
 @contextmanager
 def dask_client(address: str | None) -> Iterator[Any]:
     if address is None:

@@ -173,3 +173,22 @@ def test_a_mistake_is_named_and_changes_nothing(reactor, mistake, message):
     with pytest.raises(hf.HybridFitError, match=message):
         mistake(reactor)
     assert (reactor.time, reactor.states, reactor.inputs) == (0, START | {"V": 1}, INPUTS)
+
+
+@pytest.mark.parametrize("span", [0, 2.5])
+def test_derivatives_agree_with_differences(model, reactor, span):
+    def ends(name, change):
+        moved = copy.copy(reactor)
+        for member in range(model.members) if name in model.states else ():
+            moved.set_states({name: moved.member_states(member)[name] + change}, member)
+        if name in INPUTS:
+            moved.set_inputs({name: moved.inputs[name] + change})
+        moved.advance_to(1 + span)
+        return pd.Series({**moved.states, **moved.outputs})
+
+    reactor.advance_to(1)
+    found = reactor.derivatives(1 + span)
+    assert (reactor.time, list(found)) == (1, [*model.states, *INPUTS])
+    for name in found:
+        expected = (ends(name, 1e-4) - ends(name, -1e-4)) / 2e-4
+        assert dict(found[name]) == pytest.approx(dict(expected), rel=2e-3, abs=1e-5)

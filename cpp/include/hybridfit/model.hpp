@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -120,11 +121,17 @@ class Model {
 
   /// The same, but each run by the members that did not train on it. Where there is none, its rows are NaN.
   Prediction predict_held_out(const std::vector<Run>& runs, const Plugins& plugins, int threads = 0) const;
+  /// The same table, but each run's states and rates are estimated from all of its samples.
+  Prediction forecast(const std::vector<Run>& runs, const Plugins& plugins, int threads = 0,
+                      const Progress& progress = {}) const;
   /// Compares predictions with the runs' samples.
   Assessment assess(const std::vector<Run>& runs, const Plugins& plugins, int threads = 0) const;
 
   /// The same equations and domain with other members, its bands calibrated on the training runs.
   Model with_members(std::vector<Member> members, const std::vector<Run>& runs, const Plugins& plugins) const;
+  /// The same model with other values of some constants and parameters. Throws DataError for another name,
+  /// and for a value beyond its bounds.
+  Model with_values(const std::map<std::string, double>& values) const;
 
   explicit Model(std::shared_ptr<const Ensemble> ensemble) : ensemble_(std::move(ensemble)) {}
   const Ensemble& ensemble() const { return *ensemble_; }

@@ -1,6 +1,6 @@
 // A trained model inside a host program. Arrays follow the order of the names in Model; a wrong length
 // throws. Objects of both classes hold scratch memory: give each thread its own. Their calls allocate
-// nothing.
+// nothing, unless their comment says so.
 #pragma once
 
 #include <cstddef>
@@ -62,8 +62,11 @@ class Simulator {
   Simulator& operator=(Simulator&&) noexcept;
   ~Simulator();
 
-  /// Starts every member again from these states.
+  /// Starts every member again from these states, and forgets all samples.
   void reset(double time, Values states);
+  /// Goes on with other values of some constants and parameters, as in Model::with_values. It allocates.
+  void set_values(const Named& values);
+  const Model& model() const;
   /// The inputs are held until they are set again. One under der() follows its der(NAME) input.
   void set_inputs(Values inputs);
   /// As above, but each input changes by its slope for each unit of time.
@@ -76,6 +79,28 @@ class Simulator {
   /// For a bolus whose volume is an input that has already jumped: `volume` is that before this time's
   /// boluses.
   void fire_into(std::size_t event, double amount, double volume);
+
+  /// Corrects the states, parameters and rates by samples of the present time. NaN stands for an output that
+  /// has none. `censored` is -1 for a sample that lies below its number, 1 for one above, and else 0.
+  void observe(Values outputs, std::span<const signed char> censored = {});
+  /// Whether the last call of `observe` left this output's sample out.
+  bool was_outlier(std::size_t output) const;
+  /// Whether the samples so far show a run like none in training.
+  bool unusual() const;
+  /// This run's own values, as far as the samples tell: the parameters, and a factor on each rate.
+  void parameters(Results parameters) const;
+  void rate_factors(Results factors) const;
+
+  /// Where 95 % of each output's samples should fall now.
+  void bands(Results low, Results high);
+  /// The standard deviation of each state's true value.
+  void state_errors(Results errors);
+  /// Makes steps cheaper. From then on, `observe`, `bands` and `state_errors` throw.
+  void drop_uncertainty();
+
+  /// The derivatives of the states and then the outputs, were they advanced to `time`: row by row, by the
+  /// present states, and by a lasting change of each input. The simulator stays where it is. It allocates.
+  void derivatives(double time, Results by_states, Results by_inputs) const;
 
   double time() const;
   void states(Results states);

@@ -39,6 +39,7 @@ class Sigma {
   const std::vector<std::string>& columns() const { return columns_; }
   /// Takes the measured value and then those columns.
   double operator()(const std::vector<double>& values) { return formula_(values)[0]; }
+  double operator()(double value) { return formula_(value); }
 
  private:
   std::vector<std::string> columns_;

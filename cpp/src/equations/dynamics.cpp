@@ -49,7 +49,7 @@ Dynamics::Dynamics(const Equations& source, const Structure& structure, const Me
   };
   differentiate_by(layout.parameters, extras.rate_factors ? layout.one : layout.factors);
   if (extras.controls)
-    differentiate_by(layout.inputs, layout.slopes), differentiate_by(layout.amounts, layout.parameters);
+    differentiate_by(layout.inputs, layout.before), differentiate_by(layout.amounts, layout.parameters);
   const auto compile = [&](const Exprs& values, bool differentiable = true) {
     return Function(graph, layout, network, graph.substitute(values, rates),
                     differentiable ? &coefficients : nullptr);

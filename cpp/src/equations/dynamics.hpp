@@ -31,7 +31,7 @@ TableLayout table_layout(const Equations& equations);
 /// time.
 struct Extras {
   bool rate_factors = false;
-  bool controls = false;  ///< inputs, and the amounts of events
+  bool controls = false;  ///< inputs, their slopes, and the amounts of events
 };
 
 struct Dynamics {

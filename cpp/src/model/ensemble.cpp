@@ -118,6 +118,15 @@ void Ensemble::choose_central_member(int member) {
   central.emplace(equations, data.structure, data.members[member], Extras{.rate_factors = true});
 }
 
+const std::vector<Dynamics>& Ensemble::compiled(OnDemand& kept, Extras extras) const {
+  std::call_once(kept.once, [&] {
+    kept.dynamics.reserve(data.members.size());
+    for (const Member& member : data.members)
+      kept.dynamics.emplace_back(equations, data.structure, member, extras);
+  });
+  return kept.dynamics;
+}
+
 const std::vector<std::string>& Model::states() const { return ensemble_->state_names; }
 const std::vector<std::string>& Model::inputs() const { return ensemble_->input_names; }
 const std::vector<std::string>& Model::outputs() const { return ensemble_->output_names; }

@@ -3,6 +3,7 @@
 
 #include <cmath>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
@@ -37,6 +38,14 @@ struct Ensemble {
   void choose_central_member(int member);
   const Member& central_member() const { return data.members[data.central_member]; }
   BandShapes band_shapes() const { return {data.process, data.bands, variation.noise}; }
+  /// Each member with factors on its rates, and with derivatives by the inputs too. They are compiled when
+  /// they are first asked for.
+  const std::vector<Dynamics>& dynamics_with_factors() const {
+    return compiled(with_factors_, {true, false});
+  }
+  const std::vector<Dynamics>& dynamics_with_controls() const {
+    return compiled(with_controls_, {true, true});
+  }
 
   ModelData data;
   Equations equations;
@@ -45,6 +54,14 @@ struct Ensemble {
   Variation variation;
   std::optional<Dynamics> central;  ///< with factors on its rates; only where the noise was learned
   std::vector<std::string> state_names, input_names, output_names, event_names;
+
+ private:
+  struct OnDemand {
+    std::once_flag once;
+    std::vector<Dynamics> dynamics;
+  };
+  const std::vector<Dynamics>& compiled(OnDemand& kept, Extras extras) const;
+  mutable OnDemand with_factors_, with_controls_;
 };
 
 }  // namespace hybridfit

@@ -16,10 +16,13 @@ BandShapes::BandShapes(const Process& process, const std::vector<Band>& bands,
 double BandShapes::noise_variance(int output, double value, double variance) {
   if (!noise_.empty() && process_.outputs[output].sigma.empty())
     return square(noise_[output].constant) + square(noise_[output].relative) * (square(value) + variance);
-  const Band& band = bands_[output];
-  const double own = sigmas_[output] ? (*sigmas_[output])({value}) : kMissing;
-  return square((noise_.empty() ? band.noise : noise_[output].factor) *
-                (std::isfinite(own) ? own : band.sigma));
+  const double own = sigmas_[output] ? (*sigmas_[output])(value) : kMissing;
+  return square(factor_on_sigma(output) * (std::isfinite(own) ? own : bands_[output].sigma));
+}
+
+double BandShapes::sample_variance(int output, double value, double sigma) {
+  return sigmas_[output] || std::isnan(sigma) ? noise_variance(output, value)
+                                              : square(factor_on_sigma(output) * sigma);
 }
 
 std::pair<double, double> BandShapes::around(int output, double mean, double variance) {

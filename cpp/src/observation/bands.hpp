@@ -25,10 +25,16 @@ class BandShapes {
 
   /// Of a sample whose true value is this, give or take `variance`.
   double noise_variance(int output, double value, double variance = 0);
+  /// Of a sample that was taken. Its own `sigma` counts where the value alone does not give one.
+  double sample_variance(int output, double value, double sigma);
   /// The lower and the upper end.
   std::pair<double, double> around(int output, double mean, double variance);
 
  private:
+  double factor_on_sigma(int output) const {
+    return noise_.empty() ? bands_[output].noise : noise_[output].factor;
+  }
+
   const Process& process_;
   const std::vector<Band>& bands_;
   const std::vector<Noise>& noise_;

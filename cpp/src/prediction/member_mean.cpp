@@ -68,8 +68,7 @@ double runaway_peak(std::span<double> peaks) {
   return 5 * std::max(*median, 1.0);
 }
 
-void predict_runs(const Ensemble& ensemble, const PredictionTask& task,
-                  const std::function<void(int, PredictedRun&&)>& take) {
+void predict_runs(const Ensemble& ensemble, const PredictionTask& task, const TakeRun& take) {
   // Runs of similar length share a batch, so that few lanes wait.
   std::vector<int> order = counting(length(task.runs));
   std::ranges::stable_sort(order, std::greater(), [&](int run) { return task.runs[run]->times.size(); });

@@ -32,7 +32,8 @@ struct PredictedRun {
   MemberMean all;
   MemberMean held_out;  ///< of the members that did not train on the run
   InitialValues initial;
-  Eigen::ArrayXXd run_variance;  ///< by row and output, or empty
+  Eigen::ArrayXXd run_variance;   ///< by row and output, or empty
+  std::string outliers, unusual;  ///< what a forecast has to say, if anything
 
   int row_at(double time) const {
     return static_cast<int>(std::ranges::lower_bound(times, time) - times.begin());
@@ -51,8 +52,10 @@ struct PredictionTask {
   Progress progress{};
 };
 
-/// Simulates each run with every member. `take` may be called on any thread, for different runs at once.
-void predict_runs(const Ensemble& ensemble, const PredictionTask& task,
-                  const std::function<void(int run, PredictedRun&&)>& take);
+/// It may be called on any thread, for different runs at once.
+using TakeRun = std::function<void(int run, PredictedRun&&)>;
+
+/// Simulates each run with every member.
+void predict_runs(const Ensemble& ensemble, const PredictionTask& task, const TakeRun& take);
 
 }  // namespace hybridfit

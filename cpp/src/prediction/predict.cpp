@@ -55,6 +55,7 @@ class Writer {
       copy(out_.network_inputs[i], layout_.network_inputs + i);
     write_bands(run, whole);
     write_domain(run, predicted);
+    notes_[run].unusual = whole.unusual, notes_[run].outliers = whole.outliers;
 
     const int members = length(data_.members);
     if (predicted.members == 0) {
@@ -70,7 +71,9 @@ class Writer {
     constexpr int most = 10;
     for (const auto& [kind, rest] : {std::pair{&Notes::divergence, "have members that diverged."},
                                      {&Notes::extrapolation, "leave the domain: see in_domain."},
-                                     {&Notes::sign, "have a state that turns negative."}}) {
+                                     {&Notes::sign, "have a state that turns negative."},
+                                     {&Notes::unusual, "behave like none in training."},
+                                     {&Notes::outliers, "have outliers."}}) {
       int count = 0;
       for (const Notes& notes : notes_)
         if (!(notes.*kind).empty() && ++count <= most) out_.warnings.push_back(notes.*kind);
@@ -80,7 +83,7 @@ class Writer {
 
  private:
   struct Notes {
-    std::string divergence, extrapolation, sign;
+    std::string divergence, extrapolation, sign, unusual, outliers;
   };
 
   void write_bands(int run, const PredictedRun& predicted) {
@@ -143,8 +146,9 @@ class Writer {
 
 }  // namespace
 
-Prediction predict(const Ensemble& ensemble, const std::vector<Run>& runs, const Plugins& plugins,
-                   const Stepping& stepping, int threads, const Progress& progress, Members members) {
+Prediction prediction_table(
+    const Ensemble& ensemble, const std::vector<Run>& runs, const Plugins& plugins,
+    const std::function<void(const std::vector<Schedule>&, const TakeRun&)>& simulate) {
   const Equations& equations = ensemble.equations;
   check_interpolators(equations, plugins);
   Prediction prediction;
@@ -155,18 +159,10 @@ Prediction predict(const Ensemble& ensemble, const std::vector<Run>& runs, const
     check_step_count(schedules.back(), ensemble.data.dt);
   }
   Writer writer(ensemble, schedules, prediction);
-  PredictionTask task{{}, [&](int run) { return schedules[run].times; }, stepping, threads, progress};
-  for (const Schedule& schedule : schedules) task.runs.push_back(&schedule);
   std::vector<std::optional<Table>> failures(runs.size());
-  predict_runs(ensemble, task, [&](int run, PredictedRun&& predicted) {
+  simulate(schedules, [&](int run, PredictedRun&& predicted) {
     if (predicted.all.members == 0)
       failures[run] = Table{{}, predicted.all.mean.diverged_at, predicted.all.mean.emptied};
-    if (members == Members::held_out) {
-      if (predicted.held_out.members == 0)
-        predicted.all.mean.values.setConstant(kMissing);
-      else
-        predicted.all.mean = predicted.held_out.mean;
-    }
     writer.write(run, predicted);
   });
 
@@ -178,6 +174,24 @@ Prediction predict(const Ensemble& ensemble, const std::vector<Run>& runs, const
   }
   writer.finish();
   return prediction;
+}
+
+Prediction predict(const Ensemble& ensemble, const std::vector<Run>& runs, const Plugins& plugins,
+                   const Stepping& stepping, int threads, const Progress& progress, Members members) {
+  const auto simulate = [&](const std::vector<Schedule>& schedules, const TakeRun& take) {
+    PredictionTask task{{}, [&](int run) { return schedules[run].times; }, stepping, threads, progress};
+    for (const Schedule& schedule : schedules) task.runs.push_back(&schedule);
+    predict_runs(ensemble, task, [&](int run, PredictedRun&& predicted) {
+      if (members == Members::held_out) {
+        if (predicted.held_out.members == 0)
+          predicted.all.mean.values.setConstant(kMissing);
+        else
+          predicted.all.mean = predicted.held_out.mean;
+      }
+      take(run, std::move(predicted));
+    });
+  };
+  return prediction_table(ensemble, runs, plugins, simulate);
 }
 
 Prediction Model::predict(const std::vector<Run>& runs, const Plugins& plugins, int threads,

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "prediction/run_prior.hpp"
 #include "simulation/trajectory_batch.hpp"
-#include "support/statistics.hpp"
 
 namespace hybridfit {
 namespace {
@@ -32,37 +32,27 @@ Eigen::ArrayXXd spread_over(const std::vector<double>& times, const std::vector<
   return all;
 }
 
-/// Of the Jacobian's columns: the parameters, the rates' factors, then the initial values that have a column.
+/// Of two of the Jacobian's columns, which are the coefficients and then some initial values.
 struct Covariance {
-  LaneBuffer between_runs;
-  std::vector<int> shared;  ///< for each column, its row in the model's covariance, or -1
-  LaneBuffer shares;        ///< of that uncertainty
+  int first, second;
+  Lanes value;
 };
 
-Covariance covariance_of(const Ensemble& ensemble, const Columns& columns,
-                         std::span<const InitialValues> initial) {
-  const Variation& variation = ensemble.variation;
-  // A spread that was learned from few runs is itself uncertain.
-  const double caution =
-      student_quantile(std::max(static_cast<double>(variation.runs) - 1, 3.0)) / kNormalQuantile;
-  Covariance covariance;
-  const auto add = [&](const Lanes& variance, int shared, const Lanes& share) {
-    covariance.between_runs.push_back(variance), covariance.shared.push_back(shared),
-        covariance.shares.push_back(share);
-  };
-  const int parameters = length(variation.parameters);
-  for (int p = 0; p < parameters; ++p)
-    add(Lanes::Constant(square(caution * variation.parameters[p] * ensemble.central_member().parameters[p])),
-        p, Lanes::Ones());
-  for (const double spread : variation.rates)
-    add(Lanes::Constant(square(caution * spread)), -1, Lanes::Zero());
-  for (const int state : columns.initial_states) {
-    Lanes variance = Lanes::Zero(), borrowed = Lanes::Zero();
-    for (int l = 0; l < length(initial); ++l)
-      variance[l] = initial[l].variances[state], borrowed[l] = initial[l].borrowed[state];
-    add(variance, parameters + state, borrowed);
+/// Those that are not 0.
+std::vector<Covariance> covariances_of(const Ensemble& ensemble, const Columns& columns,
+                                       std::span<const InitialValues> initial) {
+  std::vector<int> coordinates = counting(columns.initial, ensemble.equations.state_count());
+  coordinates.insert(coordinates.end(), columns.initial_states.begin(), columns.initial_states.end());
+  std::vector<Covariance> found;
+  for (int c = 0; c < length(coordinates); ++c) {
+    for (int d = ensemble.variation.covariance.empty() ? c : 0; d <= c; ++d) {
+      Lanes value = Lanes::Zero();
+      for (int l = 0; l < length(initial); ++l)
+        value[l] = prior_covariance(ensemble, initial[l], coordinates[c], coordinates[d]);
+      if (any(value.abs())) found.push_back({c, d, value});
+    }
   }
-  return covariance;
+  return found;
 }
 
 }  // namespace
@@ -101,33 +91,26 @@ std::vector<Eigen::ArrayXXd> run_variances(const Ensemble& ensemble, std::span<c
   TrajectoryBatch batch(
       *ensemble.central, unknowns, views,
       {.method = ensemble.data.integrator, .tolerance = kVarianceTolerance, .spare_steps = 20'000}, 0);
-  const Covariance covariance = covariance_of(ensemble, batch.columns(), initial);
-  const int size = length(variation.parameters) + equations.state_count();
+  const std::vector<Covariance> covariances = covariances_of(ensemble, batch.columns(), initial);
 
   Workspace workspace(*ensemble.central, &team);
-  batch.differentiate(
-      numbers, LaneBuffer(batch.rows(), Lanes::Ones()).data(), workspace, [&](const JacobianRows& rows) {
-        for (int o = 0, row = rows.first / outputs; o < outputs; ++o) {
-          const auto slope = [&](int column) -> const Lanes& {
-            return rows.slopes[column * rows.stride + rows.sources[o]];
-          };
-          Lanes sum = Lanes::Zero();
-          for (int c = 0; c < length(covariance.shared); ++c) {
-            sum += covariance.between_runs[c] * slope(c).square();
-            for (int d = 0; d < length(covariance.shared) && !variation.covariance.empty(); ++d)
-              if (const double entry =
-                      variation.covariance[covariance.shared[c] * size + covariance.shared[d]];
-                  std::isfinite(entry))
-                sum += entry * covariance.shares[c] * covariance.shares[d] * slope(c) * slope(d);
-          }
-          // Where this member has diverged, the last variance stays.
-          for (int l = 0; l < count; ++l)
-            if (row < variances[l].rows())
-              variances[l](row, o) = std::isfinite(sum[l] + batch.values()[rows.first + o][l])
-                                         ? std::max(sum[l], 0.0)
-                                         : variances[l](std::max(row - 1, 0), o);
-        }
-      });
+  batch.differentiate(numbers, LaneBuffer(batch.rows(), Lanes::Ones()).data(), workspace,
+                      [&](const JacobianRows& rows) {
+                        for (int o = 0, row = rows.first / outputs; o < outputs; ++o) {
+                          const auto slope = [&](int column) -> const Lanes& {
+                            return rows.slopes[column * rows.stride + rows.sources[o]];
+                          };
+                          Lanes sum = Lanes::Zero();
+                          for (const auto& [c, d, value] : covariances)
+                            sum += (c == d ? 1 : 2) * value * slope(c) * slope(d);
+                          // Where this member has diverged, the last variance stays.
+                          for (int l = 0; l < count; ++l)
+                            if (row < variances[l].rows())
+                              variances[l](row, o) = std::isfinite(sum[l] + batch.values()[rows.first + o][l])
+                                                         ? std::max(sum[l], 0.0)
+                                                         : variances[l](std::max(row - 1, 0), o);
+                        }
+                      });
   for (int l = 0; l < count; ++l) variances[l] = spread_over(times[l], known[l], variances[l]);
   return variances;
 }

@@ -8,6 +8,12 @@
 
 namespace hybridfit {
 
+/// A member's parameter, or after those the factor that leaves one of its rates as it is.
+inline double own_coefficient(const Equations& equations, const Member& member, int index) {
+  const int rate = index - length(member.parameters);
+  return rate < 0 ? member.parameters[index] : equations.exponents[rate] ? 0 : 1;
+}
+
 /// The numbers that a simulation of eight runs depends on. All but the weights may differ between the lanes.
 struct Numbers {
   Numbers() = default;
@@ -16,8 +22,8 @@ struct Numbers {
       : weights(member.weights.data()),
         initial(equations.state_count(), Lanes::Constant(kMissing)),
         typical_initial(member.initial) {
-    for (const double value : member.parameters) coefficients.push_back(Lanes::Constant(value));
-    for (const bool exponent : equations.exponents) coefficients.push_back(Lanes::Constant(exponent ? 0 : 1));
+    for (int k = 0; k < length(member.parameters) + length(equations.exponents); ++k)
+      coefficients.push_back(Lanes::Constant(own_coefficient(equations, member, k)));
   }
 
   void write_coefficients(const Layout& layout, Lanes* frame) const {

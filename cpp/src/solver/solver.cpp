@@ -97,6 +97,21 @@ const double* Solver::restore(int l, const double* memory) {
   return memory;
 }
 
+void Solver::copy_lane(int l, const Solver& from) {
+  const auto copy = [&](Lanes& own, const Lanes& other) { own[l] = other[0]; };
+  const auto copy_all = [&](LaneBuffer& own, const LaneBuffer& other) {
+    for (int i = 0; i < length(own); ++i) copy(own[i], other[i]);
+  };
+  lanes_[l] = from.lanes_[0];
+  copy_all(stepper_.states, from.stepper_.states), copy_all(stepper_.floors, from.stepper_.floors);
+  copy_all(added_volumes_, from.added_volumes_);
+  for (const auto part : {&Solver::fired_at_, &Solver::target_, &Solver::wanted_, &Solver::implicit_})
+    copy(this->*part, from.*part);
+  for (const auto part : {&Clock::now, &Clock::earliest, &Clock::latest})
+    copy(clock_.*part, from.clock_.*part);
+  stepper_.feed.attach(l, *lanes_[l].run.schedule);
+}
+
 void Solver::set_initial_states(const Numbers& numbers) {
   const Equations& equations = dynamics_.equations;
   LaneBuffer &states = stepper_.states, &open = stepper_.next;

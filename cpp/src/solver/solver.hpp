@@ -64,6 +64,15 @@ class Solver {
   /// Takes that up again after `redirect`, and returns the end of what it has read.
   const double* restore(int lane, const double* memory);
 
+  /// Puts a lane where lane 0 of a solver on the same grid stands, even if it had failed. It keeps its
+  /// numbers.
+  void copy_lane(int lane, const Solver& from);
+  /// These two take effect from the present stop on.
+  void set_state(int lane, int state, double value) { stepper_.states[state][lane] = value; }
+  void set_coefficient(int lane, int index, double value) {
+    stepper_.frame[dynamics_.equations.layout.parameters + index][lane] = value;
+  }
+
   /// Evaluates a function at the present states, with the inputs as they are logged at this time.
   const Lanes* evaluate(const Function& function);
   /// The same for users' eyes: a state that lies negligibly below 0 counts as 0.

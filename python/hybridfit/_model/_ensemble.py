@@ -49,6 +49,9 @@ class Ensemble:
         warn(schedule["warnings"])
         return schedule
 
+    def forecast(self, runs: Sequence[Run], threads: int = 0, progress: Progress | None = None) -> Prediction:
+        return self.core.forecast(runs, self.plugins(), threads, progress)
+
     def with_members(self, members: Sequence[_core.Member], runs: Sequence[Run]) -> "Ensemble":
         return Ensemble(self.core.with_members(members, runs, self.plugins()), self.reading)
 

@@ -1,12 +1,14 @@
 """A trained model, as users meet it."""
 
 import os
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from hybridfit._data import Data
+from hybridfit import _core
+from hybridfit._data import Data, Run
 from hybridfit._errors import ModelError, StudyError
 from hybridfit._files import StrPath, as_path, reading, write_text
 from hybridfit._model._ensemble import Ensemble
@@ -14,9 +16,9 @@ from hybridfit._model._estimate import Estimate
 from hybridfit._model._evaluation import evaluate
 from hybridfit._model._prediction import prediction_table
 from hybridfit._model._simulator import Named, Simulator, simulator_of
-from hybridfit._notices import progress_bar, warn
+from hybridfit._notices import Progress, progress_bar, warn
 from hybridfit._plain import plain
-from hybridfit._structs import names
+from hybridfit._structs import Prediction, names
 
 if TYPE_CHECKING:
     from hybridfit._report._plots import ModelPlots
@@ -41,11 +43,35 @@ class Model:
         progress: bool | None = None,
     ) -> pd.DataFrame:
         """The prediction table for the runs in a DataFrame, a file, or a list of them."""
+        return self._table(self.ensemble.predict, data, run_table, threads, progress)
+
+    def forecast(
+        self,
+        data: Data,
+        *,
+        run_table: pd.DataFrame | StrPath | None = None,
+        threads: int = 0,
+        progress: bool | None = None,
+    ) -> pd.DataFrame:
+        """The prediction table, with each run's states and rates estimated from all of its samples.
+
+        Rows after the last sample carry the planned inputs. The model is not changed.
+        """
+        return self._table(self.ensemble.forecast, data, run_table, threads, progress)
+
+    def _table(
+        self,
+        compute: Callable[[Sequence[Run], int, Progress | None], Prediction],
+        data: Data,
+        run_table: pd.DataFrame | StrPath | None,
+        threads: int,
+        progress: bool | None,
+    ) -> pd.DataFrame:
         if not isinstance(threads, int) or not 0 <= threads < 2**31:
             raise StudyError(f"'threads' should be 0, for all cores, or a number of cores, not {threads!r}.")
         dataset = self.ensemble.read(data, run_table)
         with progress_bar("Predicting", len(dataset.runs), progress) as show:
-            prediction = self.ensemble.predict(dataset.runs, threads, show)
+            prediction = compute(dataset.runs, threads, show)
         warn(prediction.warnings)
         return prediction_table(prediction, dataset, self.ensemble.reading.data.time_unit)
 
@@ -61,6 +87,10 @@ class Model:
         `columns` names other terms or outputs to give instead. A model without a network gives its terms.
         """
         return evaluate(self.ensemble.core, columns, values)
+
+    def with_values(self, values: Named) -> "Model":
+        """A copy with other values of some constants and parameters."""
+        return Model(Ensemble(_core.with_values(self.ensemble.core, dict(values)), self.ensemble.reading))
 
     def save(self, file: StrPath) -> None:
         write_text(file, self.to_json())

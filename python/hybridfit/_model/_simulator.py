@@ -3,9 +3,14 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NoReturn
 
+import numpy as np
+import pandas as pd
+
 from hybridfit import _core
 from hybridfit._errors import DataError, suggestion
+from hybridfit._model._ensemble import Ensemble
 from hybridfit._notices import warn
+from hybridfit._structs import names
 
 if TYPE_CHECKING:
     from hybridfit._model._model import Model
@@ -22,7 +27,7 @@ class Values(dict[str, float]):
         raise KeyError(f"There is no '{name}' among {', '.join(self)}.{suggestion(str(name), self)}")
 
     def __setitem__(self, name: str, value: float) -> NoReturn:
-        raise TypeError(f"Change '{name}' with the simulator's set_states or set_inputs.")
+        raise TypeError(f"Change '{name}' with the simulator's set_states, set_inputs or set_values.")
 
     def __reduce__(self) -> tuple[Any, ...]:
         return dict, (dict(self),)
@@ -58,6 +63,66 @@ class Simulator:
         """Apply an event, as a row with this amount in its column would."""
         if (diverged := self._core.fire(event, amount)) != self._diverged:
             self._warn_of(diverged)
+
+    def set_values(self, values: Named) -> None:
+        """Go on with other values of some constants and parameters. `model` becomes a copy that has them."""
+        core = self._core.set_values(dict(values))
+        self.model = type(self.model)(Ensemble(core, self.model.ensemble.reading))
+
+    def observe(
+        self, samples: Named | None = None, *, below: Named | None = None, above: Named | None = None
+    ) -> list[str]:
+        """Correct the states and rates by samples of the present time, and return the outliers' names.
+
+        `below` and `above` hold the limits of samples that lie beyond them. NaN is no sample.
+        """
+        was_unusual = self.unusual
+        outliers = self._core.observe(
+            *({} if each is None else dict(each) for each in (samples, below, above))
+        )
+        if self.unusual and not was_unusual:
+            warn([f"By time {self.time:g}, the run behaves like none in training."])
+        return outliers
+
+    def derivatives(self, time: float) -> pd.DataFrame:
+        """How the states and outputs at `time` depend on the present states, and on each input from now on.
+
+        The simulator stays where it is.
+        """
+        model, (by_states, by_inputs) = self.model, self._core.derivatives(time)
+        rows, columns = pd.Index([*model.states, *model.outputs]), [*model.states, *self.inputs]
+        return pd.DataFrame(np.hstack([by_states, by_inputs]), rows, columns)[~rows.duplicated()]
+
+    def drop_uncertainty(self) -> None:
+        """Make steps cheaper. From then on there is no `observe`, `bands` or `state_errors`."""
+        self._core.drop_uncertainty()
+
+    @property
+    def bands(self) -> dict[str, tuple[float, float]]:
+        """Where 95 % of each output's samples should fall now."""
+        return dict(zip(self.model.outputs, zip(*self._core.bands(), strict=True), strict=True))
+
+    @property
+    def state_errors(self) -> Named:
+        """The standard deviation of each state's true value."""
+        return self._core.state_errors(Values())
+
+    @property
+    def parameters(self) -> Named:
+        """This run's own values, as far as its samples tell."""
+        return Values(
+            zip(names(self.model.ensemble.process.parameters), self._core.parameters(), strict=True)
+        )
+
+    @property
+    def rate_factors(self) -> Named:
+        """By how much this run's rates differ from the network's, as far as its samples tell."""
+        return self._core.rate_factors(Values())
+
+    @property
+    def unusual(self) -> bool:
+        """Whether the samples so far show a run like none in training."""
+        return self._core.unusual()
 
     @property
     def time(self) -> float:
