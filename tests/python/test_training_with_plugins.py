@@ -1,5 +1,6 @@
 """Plugins that a script registers, sound and broken, inside a training."""
 
+import re
 from contextlib import contextmanager
 
 import numpy as np
@@ -52,6 +53,45 @@ def test_a_model_outlives_the_plugin_that_trained_it(plugin, tmp_path):
     pd.testing.assert_frame_equal(
         predict(hf.load(tmp_path / "model.json"), fed_batch(4, 1)), expected, check_exact=True
     )
+
+
+def test_a_scaler_that_cannot_take_new_data_is_named(registered, growth_runs):
+    registered(Scaler("Logarithm", lambda values: lambda x: np.log(x / values.mean())))
+    network = {"inputs": ["X", "T"], "outputs": ["mu"], "scaler": ["ZScore", "Logarithm"]}
+    tables = {"inputs": {"T": "Const", "U": "Linear"}, "states": {"X": "mu * X"}}
+    tables["network"] = network | {"inputs": ["X", "T + U"]}
+    model = train(growth_runs.assign(U=0.0), training=QUICK, **tables).model
+    blame = r"scaler 'Logarithm' gives no finite number for the value {} of the network input 'T \+ U'"
+
+    def run(temperatures=33.0, ramp=0.0):
+        return pd.DataFrame({"time": [0.0, 1, 2], "X": 0.5, "T": temperatures, "U": ramp})
+
+    with pytest.raises(hf.DataError, match="cannot start. The " + blame.format(-5)):
+        model.predict(run(-5.0))
+    for frame, what, value in [
+        (run([33, -4, 33]), "diverges at time 1,", -4),
+        (run(ramp=[0, 0, -66]), "diverges at time 1.5,", r"(0|-\S+)"),
+        (run([33, 33, -3]), "some rows have no rates", -3),
+    ]:
+        with pytest.warns(hf.HybridFitWarning) as caught:
+            model.predict(frame)
+        assert re.search(f"{what}.*{blame.format(value)}", " ".join(str(each.message) for each in caught))
+
+    reactor = model.simulator(time=0, states={"X": 0.5}, inputs={"T": -2, "U": 0})
+    with pytest.raises(hf.TrainingError, match=blame.format(-2)):
+        reactor.advance_to(1)
+
+
+def test_a_scaler_is_named_when_a_state_leaves_its_range(registered, growth_runs):
+    registered(Scaler("Root", lambda values: lambda x: np.sqrt(12 - x)))
+    network = {"inputs": ["X"], "outputs": ["mu"], "scaler": "Root"}
+    tables = {"inputs": {"F": "Const"}, "network": network, "states": {"X": "mu * X + F"}}
+    model = train(growth_runs[growth_runs["T"] < 33].assign(F=0.0), training=QUICK, **tables).model
+    with pytest.warns(
+        hf.HybridFitWarning, match="scaler 'Root'.* 12 of the network input 'X'|domain"
+    ) as caught:
+        model.predict(pd.DataFrame({"time": [0.0, 9], "X": 1.0, "F": 50.0}))
+    assert any("scaler 'Root'" in str(each.message) for each in caught)
 
 
 def test_a_model_needs_its_interpolator():

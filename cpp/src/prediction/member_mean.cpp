@@ -51,6 +51,7 @@ void tabulate_members(const Ensemble& ensemble, const Stepping& stepping, std::s
 }  // namespace
 
 void MemberMean::add(const Table& table) {
+  if (scaler_fault.empty()) scaler_fault = table.scaler_fault;
   if (table.diverged_at) {
     if (members == 0 && table.diverged_at > mean.diverged_at) mean = table;
   } else if (++members == 1) {

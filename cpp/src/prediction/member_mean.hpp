@@ -17,6 +17,7 @@ struct MemberMean {
   Table mean;
   Eigen::ArrayXXd squares;  ///< of the gaps to the mean
   int members = 0;
+  std::string scaler_fault;  ///< the first that any table has
 
   double variance(int row, int column) const {
     return members > 1 ? squares(row, column) / (members - 1) : 0;

@@ -64,7 +64,10 @@ class Writer {
     } else if (predicted.members < members) {
       notes_[run].divergence = text("Run '", schedules_[run].name, "': ", members - predicted.members,
                                     " of the ", members, " members diverged and are left out.");
+    } else if (!predicted.scaler_fault.empty()) {
+      notes_[run].divergence = text("Run '", schedules_[run].name, "': some rows have no rates.");
     }
+    notes_[run].divergence += predicted.scaler_fault;
   }
 
   void finish() {

@@ -12,6 +12,7 @@
 #include "prediction/named_start.hpp"
 #include "prediction/run_filter.hpp"
 #include "prediction/step_derivatives.hpp"
+#include "simulation/scaler_fault.hpp"
 #include "support/messages.hpp"
 
 namespace hybridfit {
@@ -71,15 +72,17 @@ struct Simulator::Workspace {
     return {&inputs.schedule, &grid};
   }
 
-  void require_a_member() const {
+  void require_a_member() {
     if (members.leader() >= 0) return;
     if (const auto& emptied = members.solvers[0].emptied(0))
       throw DataError(text("The volume '", model.states()[emptied->state], "' has reached 0 by time ", time,
                            ". Check the units of the events and flows that draw from it."));
-    throw TrainingError(text("Every member of the model has diverged by time ", time, "."));
+    throw TrainingError(text("Every member of the model has diverged by time ", time, ".",
+                             scaler_fault(ensemble.dynamics[0], ensemble.data.members[0], members.solvers[0],
+                                          0, inputs.schedule)));
   }
 
-  void require_uncertainty() const {
+  void require_uncertainty() {
     if (ensemble.data.bands.empty()) throw ModelError("This model was never trained, so it has no bands.");
     if (!filter.has_uncertainty())
       throw Error("This simulator has dropped its uncertainty, so it has no bands and takes no samples.");
@@ -285,7 +288,7 @@ void Simulator::state_errors(Results errors) {
 void Simulator::drop_uncertainty() { workspace_->filter.drop_uncertainty(); }
 
 void Simulator::derivatives(double time, Results by_states, Results by_inputs) const {
-  const Workspace& w = *workspace_;
+  Workspace& w = *workspace_;
   w.check_end(time);
   w.require_a_member();
   step_derivatives(w.ensemble, w.members, w.inputs.schedule, w.time, time, by_states, by_inputs);

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "hybridfit/errors.hpp"
+#include "simulation/scaler_fault.hpp"
 #include "support/messages.hpp"
 
 namespace hybridfit {
@@ -49,6 +50,8 @@ std::optional<std::string> fault_on_first_row(const Dynamics& dynamics, const Me
   frame = solver.evaluate(dynamics.balances);
   for (int i = 0; i < length(process.states); ++i) {
     if (std::isfinite(dynamics.balances.value(frame, i)[0])) continue;
+    if (const std::string fault = scaler_fault(dynamics, member, solver, 0, schedule); !fault.empty())
+      return text("Run '", schedule.name, "' cannot start.", fault);
     std::string what = quoted("states." + process.states[i].name, process.states[i].rate);
     // Parts come in the order of evaluation, so the first term that is not finite is the cause.
     for (const Expr part : equations.graph.parts({equations.expressions.balances[i]}))

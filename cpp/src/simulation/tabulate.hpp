@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "solver/solver.hpp"
@@ -14,6 +15,7 @@ struct Table {
   Eigen::Array<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor> values;
   std::optional<double> diverged_at;
   std::optional<Emptied> emptied;  ///< if that is why
+  std::string scaler_fault{};      ///< or this, which may also leave single rows without rates
 };
 
 std::vector<Table> tabulate(const Dynamics& dynamics, const Member& member, const Stepping& stepping,
