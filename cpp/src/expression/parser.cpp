@@ -1,8 +1,10 @@
 #include "expression/parser.hpp"
 
 #include <algorithm>
-#include <charconv>
+#include <cmath>
 #include <numbers>
+#include <optional>
+#include <sstream>
 #include <string_view>
 #include <utility>
 
@@ -27,6 +29,35 @@ bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
 /// Bytes beyond ASCII count as letters, so that a rate may be called µ.
 bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_' || (c & 0x80); }
+
+/// Digits with a point, and an exponent if that is complete.
+std::string_view leading_number(std::string_view source) {
+  const auto is_one_of = [&](std::size_t at, std::string_view letters) {
+    return at < source.size() && letters.find(source[at]) != letters.npos;
+  };
+  const auto past_digits = [&](std::size_t at) {
+    while (at < source.size() && is_digit(source[at])) ++at;
+    return at;
+  };
+  std::size_t end = past_digits(0);
+  if (is_one_of(end, ".")) end = past_digits(end + 1);
+  const std::size_t exponent = end + 1 + is_one_of(end + 1, "+-");
+  if (is_one_of(end, "eE") && past_digits(exponent) > exponent) end = past_digits(exponent);
+  return source.substr(0, end);
+}
+
+/// Nothing unless a double can hold it. Apple's library has no from_chars for that, and strtod follows the
+/// host's locale.
+std::optional<double> value_of(std::string_view number) {
+  std::istringstream stream{std::string(number)};
+  stream.imbue(std::locale::classic());
+  double value = 0;
+  stream >> value;
+  // Libraries differ on whether a subnormal number is a failure, and on whether one that vanishes is.
+  if (std::fpclassify(value) == FP_SUBNORMAL) return value;
+  const bool vanished = value == 0 && number.find_first_of("123456789") < number.find_first_of("eE");
+  return stream.fail() || vanished ? std::nullopt : std::optional(value);
+}
 
 /// Recursive descent, with Python's precedence.
 class Parser {
@@ -137,11 +168,12 @@ class Parser {
   }
 
   Expr number() {
-    double value = 0;
-    const auto [end, error] = std::from_chars(rest_.data(), rest_.data() + rest_.size(), value);
-    if (error != std::errc{}) fail("a finite number");
-    rest_.remove_prefix(end - rest_.data());
-    return literals_ == Literals::named && value != 0 ? graph_.named_number(value) : graph_.constant(value);
+    const std::string_view written = leading_number(rest_);
+    const std::optional<double> value = value_of(written);
+    if (!value) fail("a finite number");
+    rest_.remove_prefix(written.size());
+    return literals_ == Literals::named && *value != 0 ? graph_.named_number(*value)
+                                                       : graph_.constant(*value);
   }
 
   std::string name(const char* expected) {
