@@ -116,7 +116,7 @@ def test_the_readmes_command_with_debians_python_one_variant_and_no_openmp(run, 
     options = ["HYBRIDFIT_VARIANT=Baseline", "HYBRIDFIT_OPENMP=OFF", "CMAKE_CXX_FLAGS_RELEASE=-Og -DNDEBUG"]
     run(tmp_path / "clone/install", *(f"--config-settings=cmake.define.{each}" for each in options))
     programs = tmp_path / "clone/.venv/bin"
-    assert "(baseline)" in run(programs / "hybridfit", "--version")
+    assert "(baseline), built without threads" in run(programs / "hybridfit", "--version")
     assert (
         run(programs / "python", "-c", "from hybridfit import _core; print(_core.usable_threads())") == "1\n"
     )

@@ -80,6 +80,7 @@ void bind_functions(py::module_& module) {
   module.def(
       "select_members", [](const std::vector<Start>& starts) { return select_members(starts); }, "starts"_a);
   module.def("usable_threads", &usable_threads);
+  module.attr("has_threads") = HYBRIDFIT_THREADS != 0;
   module.def("struct_fields", [] {
     py::dict found;
     std::apply([&](const auto&... each) { (list_fields(each, found), ...); },

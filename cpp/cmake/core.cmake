@@ -8,14 +8,8 @@ find_path(HYBRIDFIT_EIGEN_DIR Eigen/Core PATHS ${HYBRIDFIT_FALLBACK_PATH}
 find_path(HYBRIDFIT_JSON_DIR nlohmann/json.hpp PATHS ${HYBRIDFIT_FALLBACK_PATH}
           PATH_SUFFIXES nlohmann_json/include REQUIRED)
 find_package(Threads REQUIRED)
-if(HYBRIDFIT_OPENMP AND NOT MSVC) # which lacks taskloop
-  find_package(OpenMP COMPONENTS CXX)
-endif()
-if(HYBRIDFIT_OPENMP AND OpenMP_CXX_FOUND)
-  set(with_openmp TRUE)
-else()
-  set(with_openmp FALSE)
-  message(STATUS "hybridfit is built without OpenMP, and will train on one thread")
+if(NOT HYBRIDFIT_OPENMP)
+  message(WARNING "hybridfit is built without threads, as HYBRIDFIT_OPENMP is off. It will use one CPU.")
 endif()
 
 # The compiler is asked, because the machine that builds may not be the one that runs.
@@ -43,12 +37,24 @@ if(HYBRIDFIT_VARIANT AND NOT HYBRIDFIT_VARIANT IN_LIST known_variants AND NOT HY
   message(FATAL_ERROR "HYBRIDFIT_VARIANT is '${HYBRIDFIT_VARIANT}', but must be ${choices} or native.")
 endif()
 
+# These options come after those of the user or of a host's project, and so overrule them. The core relies on
+# NaN and infinity, which fast math gives up.
 if(MSVC)
-  add_compile_options(/utf-8 /bigobj /Zc:preprocessor)
+  add_compile_options(/utf-8 /bigobj /Zc:preprocessor /fp:precise)
 else()
   add_compile_options(-Wall -Wextra -Wno-ignored-attributes $<$<BOOL:${HYBRIDFIT_WERROR}>:-Werror>)
-  # Never -ffast-math: the core relies on NaN and infinity.
-  add_compile_options(-ffp-contract=fast -fno-math-errno -ffunction-sections -fdata-sections)
+  add_compile_options(-fno-fast-math -ffp-contract=fast -fno-math-errno)
+  add_compile_options(-ffunction-sections -fdata-sections)
+endif()
+if(NOT CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
+  # Inside a host's project, which may be a debug build. Eigen is only fast when optimised.
+  add_compile_definitions(NDEBUG)
+  if(MSVC)
+    string(REGEX REPLACE "[/-](RTC[1csu]+|Od|Ob0)" "" CMAKE_CXX_FLAGS_DEBUG "${CMAKE_CXX_FLAGS_DEBUG}")
+    add_compile_options(/O2 /WX-)
+  else()
+    add_compile_options(-O3 -w) # the host's choice of warnings is about its own code
+  endif()
 endif()
 if(HYBRIDFIT_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
@@ -65,12 +71,12 @@ function(hybridfit_use_internals target variant)
                                                EIGEN_DONT_PARALLELIZE)
 endfunction()
 
-# The only source with OpenMP in it. Each binary compiles its own, so the FMU shares all other objects.
+# The only source that starts threads. Each binary compiles its own, so the FMU shares all other objects.
 set(parallel_source ${PROJECT_SOURCE_DIR}/cpp/src/support/parallel.cpp)
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/cpp/src/*.cpp)
 list(REMOVE_ITEM core_sources ${parallel_source})
 
-# Makes a target hold the core. `threaded` says whether it uses OpenMP.
+# Makes a target hold the core. `threaded` says whether it may use several CPUs.
 function(hybridfit_add_core target variant threaded)
   set(objects hybridfit_core_${variant})
   if(NOT TARGET ${objects})
@@ -87,9 +93,5 @@ function(hybridfit_add_core target variant threaded)
   target_sources(${target} PRIVATE $<TARGET_OBJECTS:${objects}> ${parallel_source})
   hybridfit_use_internals(${target} ${variant})
   target_link_libraries(${target} PRIVATE Threads::Threads)
-  if(threaded)
-    target_link_libraries(${target} PRIVATE OpenMP::OpenMP_CXX)
-  elseif(NOT MSVC)
-    target_compile_options(${target} PRIVATE -Wno-unknown-pragmas)
-  endif()
+  target_compile_definitions(${target} PRIVATE HYBRIDFIT_THREADS=$<BOOL:${threaded}>)
 endfunction()

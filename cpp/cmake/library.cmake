@@ -1,4 +1,5 @@
-# The static library hybridfit::hybridfit and its CMake package.
+# The static library hybridfit::hybridfit and its CMake package. It uses standard threads, so that no host needs
+# OpenMP.
 
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
@@ -8,9 +9,10 @@ if(HYBRIDFIT_VARIANT)
   set(library_variant ${HYBRIDFIT_VARIANT})
 endif()
 
-add_library(hybridfit STATIC)
+file(GLOB plugin_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/cpp/plugins/*.cpp)
+add_library(hybridfit STATIC ${plugin_sources})
 add_library(hybridfit::hybridfit ALIAS hybridfit)
-hybridfit_add_core(hybridfit ${library_variant} ${with_openmp})
+hybridfit_add_core(hybridfit ${library_variant} ${HYBRIDFIT_OPENMP})
 target_compile_features(hybridfit PUBLIC cxx_std_20)
 target_include_directories(hybridfit INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/cpp/include>
                                                $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)

@@ -1,9 +1,9 @@
-// A C++ program brings its own plugins. Here are some of each kind.
+// A C++ program may add its own plugins to the standard ones. Here is one of each kind.
 #pragma once
 
 #include <algorithm>
 #include <cmath>
-#include <hybridfit/plugins.hpp>
+#include <hybridfit/standard_plugins.hpp>
 #include <locale>
 #include <sstream>
 
@@ -11,21 +11,15 @@ namespace example {
 
 using Numbers = std::vector<double>;
 
-struct Held : hybridfit::Interpolator {
-  bool has_slope() const override { return false; }
-
+/// Goes from each value to the next in an S that is level at both ends.
+struct Eased : hybridfit::Interpolator {
   std::vector<hybridfit::Piece> pieces(const Numbers& times, const Numbers& values) const override {
     std::vector<hybridfit::Piece> result;
-    for (std::size_t i = 0; i < times.size(); ++i) result.push_back({times[i], {values[i]}});
-    return result;
-  }
-};
-
-struct Straight : hybridfit::Interpolator {
-  std::vector<hybridfit::Piece> pieces(const Numbers& times, const Numbers& values) const override {
-    std::vector<hybridfit::Piece> result = Held().pieces(times, values);
-    for (std::size_t i = 0; i + 1 < times.size(); ++i)
-      result[i].coefficients[1] = (values[i + 1] - values[i]) / (times[i + 1] - times[i]);
+    for (std::size_t i = 0; i + 1 < times.size(); ++i) {
+      const double rise = values[i + 1] - values[i], gap = times[i + 1] - times[i];
+      result.push_back({times[i], {values[i], 0, 3 * rise / (gap * gap), -2 * rise / (gap * gap * gap)}});
+    }
+    result.push_back({times.back(), {values.back()}});
     return result;
   }
 };
@@ -47,10 +41,6 @@ struct Algebraic : hybridfit::Activation {
   std::string expression() const override { return "x / sqrt(1 + x * x)"; }
 };
 
-struct Identity : hybridfit::Activation {
-  std::string expression() const override { return "x"; }
-};
-
 /// A point becomes a centre if no earlier centre lies within 1 of it.
 struct Leaders : hybridfit::Clustering {
   std::vector<hybridfit::Cluster> cluster(const std::vector<Numbers>& points, std::uint64_t) const override {
@@ -68,11 +58,12 @@ struct Leaders : hybridfit::Clustering {
 };
 
 inline hybridfit::Plugins plugins() {
-  return {
-      .interpolators = {{"Const", std::make_shared<Held>()}, {"Linear", std::make_shared<Straight>()}},
-      .scalers = {{"Range", std::make_shared<Range>()}},
-      .activations = {{"Algebraic", std::make_shared<Algebraic>()}, {"Lin", std::make_shared<Identity>()}},
-      .clustering = std::make_shared<Leaders>()};
+  hybridfit::Plugins all = hybridfit::standard_plugins();
+  all.interpolators["Eased"] = std::make_shared<Eased>();
+  all.scalers["Range"] = std::make_shared<Range>();
+  all.activations["Algebraic"] = std::make_shared<Algebraic>();
+  all.clustering = std::make_shared<Leaders>();
+  return all;
 }
 
 }  // namespace example

@@ -3,8 +3,6 @@
 #include <hybridfit/hybridfit.hpp>
 #include <iostream>
 
-#include "plugins.hpp"
-
 namespace hf = hybridfit;
 
 /// The balances that the engineer knows. The rates mu and qP are left open.
@@ -38,7 +36,7 @@ hf::Run experiment(int number) {
     run.columns["Glc"].push_back(12 + 3 * (number % 3));
     run.columns["P"].push_back(0);
   }
-  for (const hf::Column& column : hf::simulate(truth, {run}, {}, example::plugins()).columns)
+  for (const hf::Column& column : hf::simulate(truth, {run}, {}, hf::standard_plugins()).columns)
     if (run.columns.contains(column.name)) run.columns[column.name] = column.values;
   return run;
 }
@@ -49,16 +47,11 @@ int main(int argc, char** argv) try {
   for (int number = 0; number < 8; ++number) runs.push_back(experiment(number));
 
   hf::Process process = balances();
-  process.network = {.inputs = {"Glc / (Glc + 5)", "P", "T"},
-                     .outputs = {"mu", "qP"},
-                     .hidden_units = 4,
-                     .activation = "Algebraic",
-                     .output_activation = "Lin",
-                     .scalers = {"Range"}};
+  process.network = {.inputs = {"Glc / (Glc + 5)", "P", "T"}, .outputs = {"mu", "qP"}, .hidden_units = 4};
   hf::Settings settings;
   settings.boots = 3;
   settings.starts = 2;
-  const hf::Model model = hf::Trainer(process, runs, settings, example::plugins()).train();
+  const hf::Model model = hf::Trainer(process, runs, settings, hf::standard_plugins()).train();
 
   if (!(std::ofstream(argv[1]) << model.to_json() << std::flush)) throw hf::Error("Cannot write the model.");
   for (const hf::Estimate& estimate : model.parameters())

@@ -1,4 +1,4 @@
-# The binary that `hybridfit export` puts in every FMU: baseline code, with no OpenMP.
+# The binary that `hybridfit export` puts in every FMU: baseline code, with no threads.
 
 include(CheckLinkerFlag)
 
@@ -8,6 +8,9 @@ hybridfit_add_core(_fmu_binary baseline FALSE)
 set_target_properties(_fmu_binary PROPERTIES PREFIX "" SUFFIX .so)
 if(WIN32)
   set_target_properties(_fmu_binary PROPERTIES SUFFIX .pyd)
+  if(MINGW) # extension.cmake does the same for MSVC
+    target_link_options(_fmu_binary PRIVATE -static)
+  endif()
 elseif(APPLE)
   target_link_options(_fmu_binary PRIVATE LINKER:-dead_strip)
 else()

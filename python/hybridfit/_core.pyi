@@ -24,6 +24,7 @@ from hybridfit._structs import (
 )
 
 variant: str
+has_threads: bool
 
 class Plugins(TypedDict, total=False):
     """Guarded plugins under the names that the process uses."""

@@ -22,7 +22,8 @@ def _show_version(ctx: click.Context, _param: click.Parameter, asked: bool) -> N
     if asked:
         from hybridfit import __version__, _core
 
-        click.echo(f"hybridfit {__version__} ({_core.variant})")
+        remark = "" if _core.has_threads else ", built without threads"
+        click.echo(f"hybridfit {__version__} ({_core.variant}){remark}")
         ctx.exit()
 
 

@@ -12,8 +12,11 @@ target_compile_options(test_support INTERFACE $<$<NOT:$<CXX_COMPILER_ID:MSVC>>:-
 file(GLOB test_sources CONFIGURE_DEPENDS test_*.cpp)
 add_executable(tests main.cpp allocations.cpp ${test_sources})
 target_link_libraries(tests PRIVATE test_support)
+target_include_directories(tests PRIVATE ${PROJECT_SOURCE_DIR}/cpp/src)
 target_include_directories(tests SYSTEM PRIVATE ${HYBRIDFIT_BOOST_DIR})
-target_compile_definitions(tests PRIVATE BOOST_ALL_NO_LIB)
+target_compile_definitions(tests PRIVATE HYBRIDFIT_THREADS=$<BOOL:${HYBRIDFIT_OPENMP}>)
+# The second lets Boost 1.74 compile with libc++.
+target_compile_definitions(tests PRIVATE BOOST_ALL_NO_LIB BOOST_NO_CXX98_FUNCTION_BASE=)
 set_target_properties(tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 set_source_files_properties(main.cpp allocations.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 if(CMAKE_SYSTEM_NAME STREQUAL Linux)

@@ -41,7 +41,9 @@ void use(const hf::Model& model) {
   hf::Run start = stored::runs()[0];
   start.times.resize(1);
   for (auto& [name, values] : start.columns) values.resize(1);
-  model.predict({start}, example::plugins());
+  hf::Plugins plugins = example::plugins();
+  plugins.interpolators["Linear"] = plugins.interpolators["Eased"];  // which takes a single row
+  model.predict({start}, plugins);
 }
 
 std::string random_expression(std::mt19937& random, int depth) {
@@ -59,7 +61,7 @@ std::string random_expression(std::mt19937& random, int depth) {
 
 hf::Prediction simulate_rate(const std::string& rate) {
   hf::Process process;
-  process.inputs = {{"u"}};
+  process.inputs = {{"u", "Eased"}};
   process.states = {{"y", rate}};
   const hf::Run run{.name = "A", .times = {0}, .columns = {{"y", {1}}, {"u", {2}}}};
   return hf::simulate(process, {run}, {}, example::plugins());

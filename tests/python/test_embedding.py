@@ -3,8 +3,10 @@
 import io
 import json
 import platform
+import shlex
 import shutil
 import subprocess
+import sysconfig
 from pathlib import Path
 
 import numpy as np
@@ -54,6 +56,36 @@ def test_the_library_shares_no_symbol_with_a_hosts_eigen_or_json():
     assert "hybridfit_eigen" in symbols
     assert "5Eigen" not in symbols
     assert "8nlohmann" not in symbols
+
+
+def test_a_host_needs_no_openmp():
+    (library,) = built("installed").glob("**/libhybridfit.a")
+    assert "omp_" not in subprocess.check_output(["nm", "--undefined-only", library], text=True).lower()
+    assert not any("OpenMP" in file.read_text() for file in built("installed").glob("**/*.cmake"))
+
+
+@pytest.mark.skipif(not shutil.which("cmake"), reason="needs cmake")
+def test_a_hosts_flags_do_not_reach_the_core(tmp_path):
+    """tests/platforms builds and runs this host. Here the compiler only says how it would build the core."""
+    flags = "-DCMAKE_CXX_FLAGS=-ffinite-math-only -fassociative-math -fno-signed-zeros -fno-trapping-math"
+    options = [flags, "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON", "-DCMAKE_BUILD_TYPE=Debug"]
+    options.append(f"-DHYBRIDFIT_FALLBACK_PATH={sysconfig.get_path('purelib')}")
+    subprocess.check_output(["cmake", "-S", BUILD.parent / "tests/cpp/host", "-B", tmp_path, *options])
+
+    def macros(source):
+        entries = json.loads((tmp_path / "compile_commands.json").read_text())
+        words = shlex.split(next(each["command"] for each in entries if source in each["file"]))
+        probe = [*words[: words.index("-o")], "-dM", "-E", "-x", "c++", "-"]
+        return subprocess.check_output(probe, input="", text=True)
+
+    host, core = macros("host.cpp"), macros("unity_solver")
+    for unsafe in ("__FAST_MATH__", "__FINITE_MATH_ONLY__ 1"):
+        assert unsafe in host
+        assert unsafe not in core
+    assert "__ASSOCIATIVE_MATH__" not in core
+    assert "__OPTIMIZE__" not in host
+    assert "__OPTIMIZE__" in core
+    assert "NDEBUG" in core
 
 
 def test_python_reads_a_model_that_cpp_trained(trained):

@@ -5,4 +5,5 @@
 #include "hybridfit/limits.hpp"
 #include "hybridfit/model.hpp"
 #include "hybridfit/simulator.hpp"
+#include "hybridfit/standard_plugins.hpp"
 #include "hybridfit/training.hpp"

@@ -6,6 +6,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from hybridfit import _core
 from hybridfit._errors import StudyError
 from hybridfit._files import WriteError, move_aside
 from hybridfit._notices import progress_bar, warn
@@ -31,6 +32,8 @@ class Campaign:
 
     def begin(self, out: Path | None, resume: bool | Checkpoint, unfinished: Checkpoint | None) -> None:
         """Take up finished starts, and make sure that the folder can be written before any work is done."""
+        if not (_core.has_threads or self._threads == 1 or self._cluster):
+            warn(["This hybridfit was built with HYBRIDFIT_OPENMP=OFF, so it trains without threads."])
         fingerprint = self.checkpoint.fingerprint
         self.journal = Journal(out / JOURNAL, fingerprint) if out else None
         if resume is True and self.journal and self.journal.exists():
