@@ -1,5 +1,6 @@
 """Shared by all benchmarks. `--shared FOLDER` names a folder with workloads/, peers/ and real/."""
 
+import importlib
 import os
 import subprocess
 import sys
@@ -7,6 +8,7 @@ from functools import cache
 from pathlib import Path
 
 import pytest
+from more_plants import plants
 
 FIGURES = []
 
@@ -50,6 +52,14 @@ def workload(shared, request, tmp_path_factory):
         return folder / "study.toml"
 
     return make
+
+
+@pytest.fixture
+def laboratory(shared, monkeypatch):
+    monkeypatch.syspath_prepend(shared / "workloads")
+    lab, given = importlib.import_module("lab"), importlib.import_module("plants")
+    known = given.PLANTS | plants(given.Plant, given.Knob)
+    return lambda name, seed, **options: lab.Laboratory(known[name], seed, **options)
 
 
 @pytest.fixture

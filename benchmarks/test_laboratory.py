@@ -1,24 +1,13 @@
 """Default settings on simulated runs with a laboratory's faults, on one thread."""
 
-import importlib
-
 import numpy as np
 import pytest
 from measuring import timed
-from more_plants import plants
 
 import hybridfit as hf
 
 # The errors of the reference in the workloads' README, on its seeds. Other seeds may be a fifth worse.
 REFERENCE = {"cho": 0.078, "ecoli": 0.138, "series": 0.093, "wine": np.inf, "enzyme": np.inf}
-
-
-@pytest.fixture
-def laboratory(shared, monkeypatch):
-    monkeypatch.syspath_prepend(shared / "workloads")
-    lab, given = importlib.import_module("lab"), importlib.import_module("plants")
-    known = given.PLANTS | plants(given.Plant, given.Knob)
-    return lambda name, seed: lab.Laboratory(known[name], seed)
 
 
 @pytest.mark.parametrize("own_seeds", [True, False], ids=["seeds 1 to 4", "ten new seeds"])

@@ -143,6 +143,8 @@ std::vector<Run> to_runs(const py::sequence& runs) {
       const std::vector<double> values = to_vector(sides);
       target.censored[name.cast<std::string>()].assign(values.begin(), values.end());
     }
+    for (const auto& [column, label] : py::dict(run.attr("groups")))
+      target.groups[column.cast<std::string>()] = label.cast<std::string>();
     target.test = run.attr("test").cast<bool>();
     target.describe_row = [runs = py::handle(runs), index = converted.size() - 1](std::size_t row) {
       const py::gil_scoped_acquire lock;

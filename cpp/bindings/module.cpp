@@ -84,7 +84,7 @@ void bind_functions(py::module_& module) {
   module.def("struct_fields", [] {
     py::dict found;
     std::apply([&](const auto&... each) { (list_fields(each, found), ...); },
-               std::tuple(Process(), OpenNames(), Overview(), Start(), Estimate(), Noise(),
+               std::tuple(Process(), OpenNames(), Overview(), Start(), Estimate(), Noise(), Group(),
                           Outcome{Model(nullptr), {}, {}, {}, {}}));
     return found;
   });
@@ -136,6 +136,8 @@ void bind_model(py::module_& module) {
                of_bands.push_back({band.noise * band.sigma, 0, band.noise});
              return of_bands;
            })
+      .def("groups", &Model::groups)
+      .def("for_group", &Model::for_group)
       .def("has_domain", &Model::has_domain)
       .def(
           "predict",

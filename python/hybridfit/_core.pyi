@@ -11,6 +11,7 @@ from hybridfit._structs import (
     Assessment,
     Estimate,
     Floats,
+    Group,
     Noise,
     OpenNames,
     Outcome,
@@ -73,6 +74,8 @@ class Model:
     def noise(self) -> list[Noise]:
         """Of each output. After plain least squares, the constant noise that the bands assume."""
 
+    def groups(self) -> list[Group]: ...
+    def for_group(self, labels: Mapping[str, str]) -> Model: ...
     def has_domain(self) -> bool: ...
     def domain_centres(self) -> tuple[Floats, Floats]:
         """A row of unscaled network inputs for each cluster, and the spread of each input."""

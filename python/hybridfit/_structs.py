@@ -58,6 +58,7 @@ class Parameter:
     start: float
     min: float | None
     max: float | None
+    per: str | None = None
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,7 @@ class Network:
     activation: str = "Tanh"
     output_activation: str = "Lin"
     scalers: list[str] = field(default_factory=lambda: ["ZScore"])
+    per: str | None = None
 
 
 @dataclass(frozen=True)
@@ -119,6 +121,11 @@ class Process:
     initial_time: float | None
     initial_on_first_row: bool
 
+    @property
+    def group_columns(self) -> tuple[str, ...]:
+        """All that `per` names."""
+        return tuple(dict.fromkeys(filter(None, (self.network.per, *(each.per for each in self.parameters)))))
+
 
 @dataclass(frozen=True)
 class OpenNames:
@@ -160,6 +167,15 @@ class Estimate:
     low: float
     high: float
     status: Status
+
+
+@dataclass(frozen=True)
+class Group:
+    column: str
+    label: str
+    runs: int
+    parameters: list[Estimate]
+    rates: list[float]
 
 
 @dataclass(frozen=True)

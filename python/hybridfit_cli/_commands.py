@@ -12,6 +12,8 @@ from hybridfit_cli._options import (
     PATH,
     campaign_options,
     dask_client,
+    group_option,
+    in_group,
     new_data_options,
     study_options,
     table_option,
@@ -168,7 +170,10 @@ def select(folder: Path, ids: tuple[int, ...], out: Path) -> None:
     "--run", type=PATH, metavar="FILE", help="For SBML: a run whose start, inputs and events go in."
 )
 @click.option("--run-table", type=PATH, metavar="FILE", help="The constants of that run.")
-def export(model: Path, fmu: Path | None, c: Path | None, sbml: Path | None, **for_sbml: Any) -> None:
+@group_option
+def export(
+    model: Path, fmu: Path | None, c: Path | None, sbml: Path | None, groups: tuple[str, ...], **for_sbml: Any
+) -> None:
     """Write a model for other programs: as an FMU, as C or as SBML."""
     from hybridfit import load
 
@@ -184,7 +189,7 @@ def export(model: Path, fmu: Path | None, c: Path | None, sbml: Path | None, **f
     data = _matches([for_sbml["run"] or "", for_sbml["run_table"] or ""], Path())
     for target in targets:
         _protect([model, model / "model.json", *data], target)
-    loaded = load(model)
+    loaded = in_group(load(model), groups)
     if c:
         loaded.export_c(c)
     if sbml:

@@ -4,11 +4,14 @@ import tomllib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from hybridfit_cli._console import Mistake
+
+if TYPE_CHECKING:
+    from hybridfit import Model
 
 PATH = click.Path(path_type=Path, readable=False)  # the library says what is wrong with a path
 
@@ -73,6 +76,23 @@ def _refuse_workbook(_ctx: click.Context, _param: click.Parameter, out: Path | N
 table_option = click.option(
     "--out", type=PATH, metavar="FILE", callback=_refuse_workbook, help="Write here, not to standard output."
 )
+
+
+group_option = click.option(
+    "--group",
+    "groups",
+    multiple=True,
+    metavar="[COLUMN=]LABEL",
+    help="The clone or other group to take, in place of the typical one. May be repeated.",
+)
+
+
+def in_group(model: "Model", groups: tuple[str, ...]) -> "Model":
+    for group in groups:
+        column, equals, label = group.partition("=")
+        is_named = equals and column in model.ensemble.process.group_columns
+        model = model.for_group({column: label} if is_named else group)
+    return model
 
 
 def new_data_options(command: Callable[..., None]) -> Callable[..., None]:

@@ -139,12 +139,37 @@ BOOST_AUTO_TEST_CASE(a_simulator_knows_its_variables_by_name) {
   BOOST_CHECK_EXCEPTION(simulator.index(Kind::input, "feed"), hf::DataError, says("Did you mean 'fed'"));
 }
 
+BOOST_AUTO_TEST_CASE(a_sample_draws_a_simulator_towards_it_and_a_snapshot_forgets_it) {
+  const hf::Model& model = stored::model();
+  hf::Simulator simulator(model, 0, model.typical_states(), model.typical_inputs());
+  simulator.advance_to(4);
+  hf::Simulator::Snapshot before;
+  simulator.save(before);
+  const std::size_t outputs = model.outputs().size();
+  Numbers expected(outputs), low(outputs), high(outputs), found(outputs), samples(outputs, NAN);
+  simulator.outputs(expected);
+  simulator.bands(low, high);
+  samples[0] = high[0];
+  simulator.observe(samples);
+  simulator.outputs(found);
+  BOOST_TEST((expected[0] < found[0] && found[0] < high[0] && !simulator.was_outlier(0)));
+
+  simulator.restore(before);
+  samples[0] = 100 * high[0];
+  simulator.observe(samples);
+  simulator.outputs(found);
+  BOOST_TEST(found[0] == near(expected[0], 1e-3));
+  BOOST_TEST((simulator.was_outlier(0) && !simulator.unusual()));
+  BOOST_CHECK_THROW(simulator.observe(Numbers(outputs + 1)), hf::Error);
+}
+
 BOOST_AUTO_TEST_CASE(evaluating_and_simulating_allocate_nothing) {
   for (const char* integrator : {"\"automatic\"", "\"implicit\""}) {
     const long at_first = allocations();
     const hf::Model model = hf::Model::from_json(edited("\"automatic\"", integrator));
     const Numbers &start = model.typical_states(), &inputs = model.typical_inputs();
     Numbers states = start, results(4), jacobian(16), rates(2), slopes(3, 1e-3);
+    Numbers samples(model.outputs().size()), high = samples;
     hf::Evaluator evaluator(model);
     hf::Simulator simulator(model, 0, start, inputs);
     hf::Simulator::Snapshot snapshot;
@@ -169,6 +194,10 @@ BOOST_AUTO_TEST_CASE(evaluating_and_simulating_allocate_nothing) {
     simulator.member_states(1, results);
     simulator.update_inputs(inputs);
     simulator.value("mu");
+    simulator.bands(samples, high);
+    simulator.observe(samples);
+    simulator.advance_to(4);
+    simulator.state_errors(results);
     simulator.save(snapshot);
     simulator.set_member_states(1, start);
     simulator.restore(snapshot);

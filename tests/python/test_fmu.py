@@ -126,7 +126,7 @@ def test_every_output_agrees_with_predict(model, file):
 @pytest.mark.parametrize("interval", [1, 0.25])
 def test_running_totals_give_every_one_of_equal_doses(command, interval):
     command("example", "mammalian", ".")
-    model = hf.Study.load("study.toml").train(boots=2, starts=1, iterations=5).model
+    model = hf.Study.load("study.toml").train(boots=2, starts=1, iterations=5).model.for_group("A")
     model.export_fmu("cells.fmu")
     run = pd.read_csv("runs.csv").query("run == run.iloc[0]")
     signals = run[["day", "T"]].join(

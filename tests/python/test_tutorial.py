@@ -52,6 +52,11 @@ def test_the_tutorial_leads_to_a_prediction(tmp_path, monkeypatch):
     harvest = last_row.iloc[0]
     assert 0 < harvest["P_lo"] < harvest["P"] < harvest["P_hi"]
     assert harvest["in_domain"]
+    widths = [
+        (table["Glc_hi"] - table["Glc_lo"]).iloc[-1]
+        for table in (pd.read_csv("forecast.csv"), result.model.predict("running.xlsx"))
+    ]
+    assert widths[0] < widths[1]
     hot = pd.read_excel("plan.xlsx", engine="openpyxl").assign(**{"Temperature [°C]": 48.0})
     assert not result.model.predict(hot)["in_domain"].any()
 
@@ -61,7 +66,7 @@ def test_the_programs_of_the_reference_run(command, monkeypatch):
     command("example", "microbial", "demo")
     monkeypatch.setattr(go.Figure, "show", lambda _: None)
     names = {}
-    for page in ("usage.md", "report.md", "model-file.md"):
+    for page in ("usage.md", "forecasts.md", "report.md", "model-file.md"):
         for language, code in blocks(page):
             if language == "python":
                 exec(code, names.setdefault(page, {}))
@@ -69,5 +74,6 @@ def test_the_programs_of_the_reference_run(command, monkeypatch):
     assert names["usage.md"]["growth"].check().runs.shape[0] == 13
     assert names["usage.md"]["trial"].time == 2
     assert names["usage.md"]["dilution"]["D"].item() == pytest.approx(0.01 / 1.2)
+    assert names["forecasts.md"]["reactor"].rate_factors["mu"] > 1
     assert Path("report.html").is_file()
     assert names["model-file.md"]["stored"]["version"] == 2

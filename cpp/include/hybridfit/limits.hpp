@@ -16,6 +16,7 @@ inline constexpr long iterations = 10'000'000;  // steps times iterations
 inline constexpr long best_models = 1'000;
 inline constexpr long kept_weights = 200'000'000;  // over all kept models
 inline constexpr long members = 10'000;
+inline constexpr long crossed_groups = 200;  // that share runs, under different columns
 inline constexpr long threads = 1'024;
 
 }  // namespace hybridfit::limits

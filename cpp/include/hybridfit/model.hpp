@@ -45,6 +45,20 @@ struct Variation {
   long runs = 0;  ///< that all this was learned from
 };
 
+/// How one group of runs differs from a member's typical one.
+struct GroupFit {
+  std::string column{}, label{};
+  long runs = 0;  ///< that the member was trained on
+  /// Laid out as the member's own. Only the entries, and the rows, of this column's parameters count.
+  std::vector<double> parameters{}, parameter_errors{}, covariance{};
+  /// The rest is empty unless the network differs by this column. Each rate has a factor, or inside exp() a
+  /// shift. `biases` are added to those of the first hidden layer, and then to those of the outputs.
+  std::vector<double> factors{}, biases{};
+  /// What that comes to for each rate, where the group's runs went: the factor that describes it best, and
+  /// the root mean square of the change, as a share of that of the rate.
+  std::vector<double> rates{}, gaps{};
+};
+
 /// The fitted numbers of one trained model.
 struct Member {
   std::vector<std::string> scalers;  ///< an expression of `x` for each network input
@@ -57,6 +71,7 @@ struct Member {
   std::vector<std::string> unseen_runs;     ///< runs that it was validated on and not trained on
   std::vector<double> parameter_freedom{};  ///< the degrees of freedom of each standard error, or empty
   Variation variation{};
+  std::vector<GroupFit> groups{};  ///< sorted by column and label
 };
 
 enum class Status { determined, at_bound, undetermined };
@@ -67,6 +82,14 @@ struct Estimate {
   double standard_error = 0;  ///< NaN where the data does not determine it
   double low = 0, high = 0;   ///< a 95 % interval for the typical run
   Status status = Status::determined;
+};
+
+/// A group of runs, by the members together.
+struct Group {
+  std::string column, label;
+  long runs = 0;
+  std::vector<Estimate> parameters{};  ///< those that differ by this column
+  std::vector<double> rates{};         ///< as factors on the typical group's, if they differ by this column
 };
 
 struct Column {
@@ -132,6 +155,12 @@ class Model {
   /// The same model with other values of some constants and parameters. Throws DataError for another name,
   /// and for a value beyond its bounds.
   Model with_values(const std::map<std::string, double>& values) const;
+
+  /// Those that training had. Predictions take each run's own. All else, such as a Simulator, is of the
+  /// typical group, with bands as wide as the groups differ.
+  std::vector<Group> groups() const;
+  /// The model of one group alone. Throws DataError for a label that training did not have.
+  Model for_group(const Labels& labels) const;
 
   explicit Model(std::shared_ptr<const Ensemble> ensemble) : ensemble_(std::move(ensemble)) {}
   const Ensemble& ensemble() const { return *ensemble_; }

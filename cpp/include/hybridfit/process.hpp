@@ -24,6 +24,7 @@ struct Parameter {
   std::string name;
   double start = 0;
   std::optional<double> min{}, max{};
+  std::string per{};  ///< a column of Run::groups, or "run": it has a value for each group
 };
 
 struct Definition {
@@ -40,6 +41,7 @@ struct Network {
   std::string activation = "Tanh";
   std::string output_activation = "Lin";
   std::vector<std::string> scalers = {"ZScore"};  ///< one for all inputs, or one for each
+  std::string per{};  ///< a column of Run::groups, or "run": the rates differ between its groups
 };
 
 struct State {

@@ -24,6 +24,7 @@ class ScheduleBuilder {
 
   Schedule build() {
     schedule_.name = rows_.run().name;
+    for (const std::string& column : equations_.group_columns) schedule_.groups[column] = label_under(column);
     begin_at(first_known_time(equations_, rows_, warnings_));
     for (int event = 0; event < length(process_.events); ++event) add_firings(event);
     // Sorting by amount too makes the order of the rows irrelevant.
@@ -44,6 +45,14 @@ class ScheduleBuilder {
 
  private:
   std::string about(const std::string& message) const { return rows_.about(message); }
+
+  const std::string& label_under(const std::string& column) const {
+    const Run& run = rows_.run();
+    if (const auto label = run.groups.find(column); label != run.groups.end()) return label->second;
+    if (column == "run") return run.name;
+    throw DataError(text("Run '", run.name, "' has no value of '", column,
+                         "', by which the runs are grouped. Add that column to the data or to a run table."));
+  }
 
   void begin_at(int first) {
     schedule_.skipped_times = first;

@@ -28,6 +28,7 @@ struct Schedule {
   std::vector<Curve> curves;          ///< one for each signal
   std::vector<Firing> firings;        ///< in the order in which they fire
   std::vector<double> breaks;         ///< times that no step may cross
+  Labels groups;                      ///< under each of Equations::group_columns
 };
 
 /// Applies the rules for starts, gaps and events. Throws DataError, and adds what the user should know to

@@ -42,7 +42,8 @@ void check_names(const Process& process) {
 
 void check_network(const Network& network) {
   if (network.outputs.empty()) {
-    if (!network.inputs.empty()) throw StudyError("network.outputs is empty: name the rates that it gives.");
+    if (!network.inputs.empty() || !network.per.empty())
+      throw StudyError("network.outputs is empty: name the rates that it gives.");
     return;
   }
   check_limit(length(network.inputs), limits::names, "network inputs");

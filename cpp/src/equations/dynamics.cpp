@@ -33,6 +33,7 @@ Dynamics::Dynamics(const Equations& source, const Structure& structure, const Me
   held = held_states;
 
   NetworkGraph network{structure.layer_sizes, {}, graph.variable(layout.rates() + length(guarded.rates))};
+  network.shifts_biases = extras.biases;
   network.activation = parse_function(graph, structure.activation, "The activation", network.x);
   for (int i = 0; i < length(member.scalers); ++i)
     network.inputs.push_back(parse_function(graph, member.scalers[i], "A scaler", guarded.network_inputs[i]));

@@ -32,6 +32,7 @@ TableLayout table_layout(const Equations& equations);
 struct Extras {
   bool rate_factors = false;
   bool controls = false;  ///< inputs, their slopes, and the amounts of events
+  bool biases = false;    ///< the shifts of a group
 };
 
 struct Dynamics {

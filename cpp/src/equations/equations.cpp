@@ -1,5 +1,6 @@
 #include "equations/equations.hpp"
 
+#include <set>
 #include <utility>
 
 #include "equations/analysis.hpp"
@@ -11,7 +12,21 @@
 namespace hybridfit {
 namespace {
 
-Layout layout_of(const Process& process, Constants constants) {
+std::vector<std::string> group_columns_of(const Process& process) {
+  std::set<std::string> columns = {process.network.per};
+  for (const Parameter& parameter : process.parameters) columns.insert(parameter.per);
+  columns.erase("");
+  return {columns.begin(), columns.end()};
+}
+
+std::vector<int> group_biases_of(const std::vector<int>& sizes) {
+  std::vector<int> biases = counting(sizes.size() > 2 ? sizes[1] : 0, sizes[0] * sizes[1]);
+  for (const int bias : counting(sizes.back(), static_cast<int>(weight_count(sizes)) - sizes.back()))
+    biases.push_back(bias);
+  return biases;
+}
+
+Layout layout_of(const Process& process, int biases, Constants constants) {
   int next = length(process.states);
   const auto take = [&](int count) { return std::exchange(next, next + count); };
   const int inputs = length(process.inputs);
@@ -25,6 +40,7 @@ Layout layout_of(const Process& process, Constants constants) {
           .parameters = take(length(process.parameters)),
           .factors = take(length(process.network.outputs)),
           .one = take(1),
+          .biases = take(biases),
           .constants = take(constants == Constants::open ? length(process.constants) : 0),
           .size = next};
 }
@@ -35,7 +51,9 @@ Equations::Equations(Process described, Constants constants) : process(std::move
   check_process(process);
   check_limit(static_cast<double>(weight_count(layer_sizes())) + length(process.parameters), limits::weights,
               "weights and parameters");
-  layout = layout_of(process, constants);
+  group_columns = group_columns_of(process);
+  if (!process.network.per.empty()) group_biases = group_biases_of(layer_sizes());
+  layout = layout_of(process, length(group_biases), constants);
   parse_process(*this);
   analyse(*this);
 }

@@ -23,6 +23,7 @@ struct Layout {
   int parameters = 0;
   int factors = 0;    ///< by which a run's rates differ from the network's
   int one = 0;        ///< holds 1, the input of the biases
+  int biases = 0;     ///< by which a group shifts some of those: see Equations::group_biases
   int constants = 0;  ///< only where they are open
   int size = 0;
 
@@ -88,6 +89,9 @@ struct Equations {
   /// For each rate: whether it stands inside exp() or its kin, so that a run differs by a shift, not a
   /// factor.
   std::vector<bool> exponents;
+  std::vector<std::string> group_columns;  ///< all that `per` names, ascending
+  /// The weights that each group may shift: the biases of the first hidden layer, then those of the outputs.
+  std::vector<int> group_biases;
   bool balances_use_time = false;
   std::vector<double> switch_times;  ///< where a balance compares the time with a number
 };

@@ -52,6 +52,8 @@ class FunctionBuilder {
       f_.frame_size_ += units;
       f_.delta_size_ += units;
       weights += (inputs + 1) * units;
+      if (network_.shifts_biases && (l == 1 || l + 1 == length(network_.sizes)))
+        f_.forward_.push_back({Op::add, units, slot, slot, layout_.biases + (l > 1) * network_.sizes[1]});
       if (l + 1 == length(network_.sizes)) break;
       Compiler& activation = activations_.emplace_back(graph_, f_.frame_size_, units);
       activation.bind(network_.x, slot);

@@ -14,6 +14,7 @@ struct NetworkGraph {
   std::vector<int> sizes;
   Exprs inputs;  ///< scaled
   Expr x = kNone, activation = kNone;
+  bool shifts_biases = false;  ///< by the variables from Layout::biases on
 };
 
 struct Layer {

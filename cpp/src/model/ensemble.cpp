@@ -6,6 +6,7 @@
 #include "hybridfit/errors.hpp"
 #include "hybridfit/limits.hpp"
 #include "model/estimates.hpp"
+#include "model/groups.hpp"
 #include "support/messages.hpp"
 
 namespace hybridfit {
@@ -41,6 +42,25 @@ void check_variation(const Variation& variation, const Process& process) {
           "a member's covariance");
 }
 
+void check_groups(const Member& member, const Member& first, const Equations& equations) {
+  const Process& process = equations.process;
+  const auto key = [](const GroupFit& group) { return std::tie(group.column, group.label); };
+  require(std::ranges::equal(member.groups, first.groups, {}, key, key) &&
+              std::ranges::is_sorted(member.groups, {}, key),
+          "a member's list of groups");
+  for (const GroupFit& group : member.groups) {
+    const bool of_network = group.column == process.network.per;
+    require(std::ranges::binary_search(equations.group_columns, group.column) &&
+                group.parameter_errors.size() == process.parameters.size() &&
+                (group.covariance.empty() || group.covariance.size() == member.variation.covariance.size()),
+            "a group");
+    require_numbers(group.parameters, process.parameters.size(), "a group's list of parameters");
+    require_numbers(group.biases, of_network * equations.group_biases.size(), "a group's list of biases");
+    for (const auto* list : {&group.factors, &group.rates, &group.gaps})
+      require_numbers(*list, of_network * process.network.outputs.size(), "a group's list of rates");
+  }
+}
+
 void check_member(const Member& member, const Equations& equations) {
   const Process& process = equations.process;
   require(member.scalers.size() == process.network.inputs.size(), "a member's list of scalers");
@@ -73,6 +93,7 @@ void check(const ModelData& data, const Equations& equations) {
   check_limit(length(data.members), limits::members, "members");
   for (const Member& member : data.members) {
     check_member(member, equations);
+    check_groups(member, data.members[0], equations);
     require(member.variation.covariance.size() == data.members[0].variation.covariance.size(),
             "a member's covariance");
   }
@@ -106,6 +127,10 @@ Ensemble::Ensemble(ModelData contents) : data(std::move(contents)), equations(da
   for (int i = 0; i < length(data.process.parameters); ++i)
     parameters.push_back(estimate_parameter(data.process, data.members, i));
   variation = common_variation(data.members);
+  group_spreads.resize(parameters.size() + equations.exponents.size());
+  for (const Member& member : data.members)
+    for (int k = 0; const double spread : spreads_between_groups(equations, member))
+      group_spreads[k++] += spread / length(data.members);
   if (!variation.noise.empty()) choose_central_member(data.central_member);
   state_names = names_of(data.process.states);
   input_names = names_of(equations.signals);

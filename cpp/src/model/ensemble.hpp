@@ -37,6 +37,7 @@ struct Ensemble {
 
   void choose_central_member(int member);
   const Member& central_member() const { return data.members[data.central_member]; }
+  bool has_group_spreads() const { return !central_member().groups.empty(); }
   BandShapes band_shapes() const { return {data.process, data.bands, variation.noise}; }
   /// Each member with factors on its rates, and with derivatives by the inputs too. They are compiled when
   /// they are first asked for.
@@ -52,7 +53,8 @@ struct Ensemble {
   std::vector<Dynamics> dynamics;
   std::vector<Estimate> parameters;
   Variation variation;
-  std::optional<Dynamics> central;  ///< with factors on its rates; only where the noise was learned
+  std::vector<double> group_spreads;  ///< of each coefficient, where the group is not known; else 0
+  std::optional<Dynamics> central;    ///< with factors on its rates; only where the noise was learned
   std::vector<std::string> state_names, input_names, output_names, event_names;
 
  private:

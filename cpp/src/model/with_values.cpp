@@ -14,12 +14,17 @@ void fix_parameter(ModelData& data, int p, double value) {
   if (value < parameter.min.value_or(-kInfinity) || value > parameter.max.value_or(kInfinity))
     throw DataError(text("'", parameter.name, "' must lie between ", parameter.min.value_or(-kInfinity),
                          " and ", parameter.max.value_or(kInfinity), ", and is ", value, "."));
+  if (!parameter.per.empty())
+    throw DataError(
+        text("'", parameter.name, "' has a value for each ", parameter.per, ". Choose the group first."));
   const int size = length(data.process.parameters) + length(data.process.states);
   for (Member& member : data.members) {
     member.parameters[p] = value, member.parameter_errors[p] = 0;
     std::vector<double>& covariance = member.variation.covariance;
     for (int other = 0; other < size && !covariance.empty(); ++other)
       covariance[p * size + other] = covariance[other * size + p] = 0;
+    for (GroupFit& group : member.groups)
+      for (int row = 0; row < size && !group.covariance.empty(); ++row) group.covariance[row * size + p] = 0;
   }
 }
 

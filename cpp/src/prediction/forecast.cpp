@@ -5,6 +5,7 @@
 
 #include "hybridfit/errors.hpp"
 #include "model/first_samples.hpp"
+#include "model/groups.hpp"
 #include "prediction/predict.hpp"
 #include "prediction/run_filter.hpp"
 #include "support/messages.hpp"
@@ -192,10 +193,14 @@ Prediction Model::forecast(const std::vector<Run>& runs, const Plugins& plugins,
           predict_runs(ensemble, task,
                        [&](int k, PredictedRun&& predicted) { take(fresh[k], std::move(predicted)); });
 
+        GroupEnsembles groups(ensemble);
+        std::ranges::stable_sort(running,
+                                 [&](int a, int b) { return schedules[a].groups < schedules[b].groups; });
         std::atomic<long> done = length(fresh);
         const auto forecast_run = [&](long k, Team& team) {
           const int run = running[k];
-          take(run, RunForecast(ensemble, schedules[run], sampled[run], team).forecast());
+          take(run,
+               RunForecast(*groups.of(schedules[run].groups), schedules[run], sampled[run], team).forecast());
           ++done;
         };
         if (!running.empty())

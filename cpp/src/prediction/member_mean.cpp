@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 
+#include "model/groups.hpp"
 #include "prediction/run_variance.hpp"
 
 namespace hybridfit {
@@ -69,15 +70,18 @@ double runaway_peak(std::span<double> peaks) {
   return 5 * std::max(*median, 1.0);
 }
 
-void predict_runs(const Ensemble& ensemble, const PredictionTask& task, const TakeRun& take) {
+void predict_runs(const Ensemble& whole, const PredictionTask& task, const TakeRun& take) {
   // Runs of similar length share a batch, so that few lanes wait.
   std::vector<int> order = counting(length(task.runs));
   std::ranges::stable_sort(order, std::greater(), [&](int run) { return task.runs[run]->times.size(); });
+  GroupEnsembles groups(whole);
+  const std::vector<std::vector<int>> batches = groups.batches(task.runs, order, kLanes);
   std::atomic<long> done = 0;
 
   const auto predict_batch = [&](long batch, Team& team) {
-    const auto chosen =
-        std::span(order).subspan(batch * kLanes, std::min<long>(kLanes, length(order) - batch * kLanes));
+    const std::vector<int>& chosen = batches[batch];
+    const auto of_group = groups.of(task.runs[chosen[0]]->groups);
+    const Ensemble& ensemble = *of_group;
     std::vector<PredictedRun> predicted(chosen.size());
     std::vector<Grid> grids(chosen.size());
     std::vector<const Schedule*> schedules;
@@ -105,10 +109,10 @@ void predict_runs(const Ensemble& ensemble, const PredictionTask& task, const Ta
     }
     done += length(chosen);
   };
-  const long batches = (length(order) + kLanes - 1) / kLanes;
-  parallel_for(batches, batches == 1 && task.threads >= 0 ? 1 : task.threads, predict_batch, [&] {
-    if (task.progress) task.progress(done);
-  });
+  parallel_for(length(batches), batches.size() == 1 && task.threads >= 0 ? 1 : task.threads, predict_batch,
+               [&] {
+                 if (task.progress) task.progress(done);
+               });
 }
 
 }  // namespace hybridfit

@@ -5,6 +5,7 @@
 #include <iomanip>
 
 #include "hybridfit/errors.hpp"
+#include "model/groups.hpp"
 #include "simulation/faults.hpp"
 #include "simulation/fixed_steps.hpp"
 #include "support/messages.hpp"
@@ -147,6 +148,26 @@ class Writer {
   std::vector<Notes> notes_;
 };
 
+/// A new run is no surprise where each run is a group of its own.
+void warn_of_new_groups(const Ensemble& ensemble, const std::vector<Schedule>& runs,
+                        std::vector<std::string>& warnings) {
+  std::map<std::string, std::set<std::string>> unknown;
+  for (const Schedule& run : runs)
+    for (const auto& [column, label] : run.groups)
+      if (ensemble.has_group_spreads() && column != "run" &&
+          !find_group(ensemble.central_member(), column, label))
+        unknown[column].insert(label);
+  for (const auto& [column, labels] : unknown) {
+    std::vector<std::string> known;
+    for (const GroupFit& group : ensemble.central_member().groups)
+      if (group.column == column) known.push_back(group.label);
+    warnings.push_back(
+        text("Training never saw the ", column, " ", listed({labels.begin(), labels.end()}),
+             ". It is taken as the typical one, with bands as wide as those in training differ.",
+             suggestion(*labels.begin(), known)));
+  }
+}
+
 }  // namespace
 
 Prediction prediction_table(
@@ -161,6 +182,7 @@ Prediction prediction_table(
         make_schedule(equations, Rows(run, equations.process.initial_time), plugins, prediction.warnings));
     check_step_count(schedules.back(), ensemble.data.dt);
   }
+  warn_of_new_groups(ensemble, schedules, prediction.warnings);
   Writer writer(ensemble, schedules, prediction);
   std::vector<std::optional<Table>> failures(runs.size());
   simulate(schedules, [&](int run, PredictedRun&& predicted) {

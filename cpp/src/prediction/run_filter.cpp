@@ -98,7 +98,7 @@ void RunFilter::begin(const RunView& run, const InitialValues* initial) {
   for (int a = 0; a < size_; ++a)
     for (int b = 0; b < size_; ++b)
       belief_.covariance(a, b) = prior_covariance(ensemble_, initial ? *initial : initial_, a, b);
-  for (int c = states_; c < size_ && ensemble_.variation.noise.empty(); ++c)
+  for (int c = states_; c < size_ && assumes_spreads(); ++c)
     belief_.covariance(c, c) = square(kAssumedSpread * size_of(c));
   usual_ = belief_.covariance.diagonal().tail(usual_.size());
   belief_.propagate(probes_.transition());
@@ -270,7 +270,7 @@ void RunFilter::adopt(const RunKnowledge& knowledge) {
 
 const Eigen::VectorXd& RunFilter::run_variances() {
   // The bands of plain least squares already hold the differences between runs, as noise.
-  if (calibrated_ == 0 && ensemble_.variation.noise.empty()) return variances_.setZero();
+  if (calibrated_ == 0 && assumes_spreads()) return variances_.setZero();
   const Eigen::MatrixXd& slopes = probes_.slopes();
   for (int c = 0; c < variances_.size(); ++c)
     variances_[c] =

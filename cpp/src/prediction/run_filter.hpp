@@ -78,6 +78,7 @@ class RunFilter {
  private:
   template <class Visit>
   void for_each_saved(const Visit& visit);
+  bool assumes_spreads() const { return ensemble_.variation.noise.empty() && !ensemble_.has_group_spreads(); }
   double size_of(int coordinate) const;
   void judge_first_samples(const Schedule& schedule);
   void seed(bool all);

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "fitting/levenberg_marquardt.hpp"
+#include "model/groups.hpp"
 #include "observation/learned_noise.hpp"
 #include "support/statistics.hpp"
 
@@ -27,18 +28,21 @@ Unknowns own_unknowns(const Ensemble& ensemble, std::span<const PredictedRun> pr
   for (int p = 0; p < length(variation.parameters); ++p) {
     const Transform transform{true, 1, process.parameters[p].min.value_or(-kInfinity),
                               process.parameters[p].max.value_or(kInfinity)};
-    if (variation.parameters[p] > 0 && ensemble.central_member().parameters[p] != 0)
-      blocks.push_back({process.parameters[p].name, Quantity::parameter, p, Level::run, transform,
-                        variation.parameters[p]});
+    const double typical = ensemble.central_member().parameters[p],
+                 spread = std::hypot(variation.parameters[p], ensemble.group_spreads[p] / typical);
+    if (spread > 0 && typical != 0)
+      blocks.push_back({process.parameters[p].name, Quantity::parameter, p, Level::run, transform, spread});
   }
   for (int j = 0; j < length(variation.rates); ++j)
-    if (variation.rates[j] > 0)
+    if (const double spread =
+            std::hypot(variation.rates[j], ensemble.group_spreads[length(process.parameters) + j]);
+        spread > 0)
       blocks.push_back({process.network.outputs[j],
                         Quantity::rate_factor,
                         j,
                         Level::run,
                         {!ensemble.equations.exponents[j]},
-                        variation.rates[j]});
+                        spread});
   for (int i = 0; i < length(variation.initial); ++i) {
     const auto [estimated, logarithmic, typical, spread, only_sample] = variation.initial[i];
     const double size = logarithmic ? 1 : ensemble.data.structure.scales[i].size;
@@ -138,15 +142,22 @@ void find_outliers(const Ensemble& ensemble, const LearnedNoise& noise,
 
 }  // namespace
 
-std::vector<RunFit> fit_runs(const Ensemble& ensemble, const std::vector<SampledRun>& runs,
+std::vector<RunFit> fit_runs(const Ensemble& whole, const std::vector<SampledRun>& runs,
                              const std::vector<PredictedRun>& predicted, int threads) {
-  const LearnedNoise noise(ensemble.data.process, ensemble.variation);
-  const int outputs = length(ensemble.output_names);
+  const LearnedNoise noise(whole.data.process, whole.variation);
+  const int outputs = length(whole.output_names);
+  std::vector<const Schedule*> schedules;
+  for (const SampledRun& run : runs) schedules.push_back(&run.schedule);
+  GroupEnsembles groups(whole);
+  const std::vector<std::vector<int>> batches = groups.batches(schedules, counting(length(runs)), kLanes);
   std::vector<RunFit> fits(runs.size());
   const auto fit_batch = [&](long batch, Team& team) {
-    const int first = static_cast<int>(batch) * kLanes, count = std::min(kLanes, length(runs) - first);
-    const auto own = std::span(runs).subspan(first, count);
-    const auto predictions = std::span(predicted).subspan(first, count);
+    const int count = length(batches[batch]);
+    std::vector<SampledRun> own;
+    std::vector<PredictedRun> predictions;
+    for (const int run : batches[batch]) own.push_back(runs[run]), predictions.push_back(predicted[run]);
+    const auto of_group = groups.of(own[0].schedule.groups);
+    const Ensemble& ensemble = *of_group;
     const Unknowns unknowns = own_unknowns(ensemble, predictions);
     const Accuracy accuracy{{.method = ensemble.data.integrator, .tolerance = 1e-3, .spare_steps = 20'000},
                             false};
@@ -159,15 +170,14 @@ std::vector<RunFit> fit_runs(const Ensemble& ensemble, const std::vector<Sampled
     for (const Observation& each : objective.observations())
       if (each.measured && finite) series[each.run * outputs + each.output].push_back(&each);
     for (int run = 0; run < count; ++run) {
-      RunFit& fit = fits[first + run];
+      RunFit& fit = fits[batches[batch][run]];
       fit.estimate = estimate_of(ensemble, unknowns, optimiser.values(), run, predictions[run]);
       fit.estimate.run = own[run].schedule.name;
       for (int o = 0; o < outputs; ++o)
         find_outliers(ensemble, noise, series[run * outputs + o], own[run], predictions[run], fit);
     }
   };
-  if (!runs.empty())
-    parallel_for((length(runs) + kLanes - 1) / kLanes, runs.size() > kLanes ? threads : 1, fit_batch, {});
+  if (!runs.empty()) parallel_for(length(batches), batches.size() > 1 ? threads : 1, fit_batch, {});
   return fits;
 }
 

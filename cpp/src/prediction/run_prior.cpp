@@ -10,20 +10,21 @@ namespace {
 
 double variance_between_runs(const Ensemble& ensemble, int coefficient) {
   const Variation& variation = ensemble.variation;
+  const double of_groups = square(ensemble.group_spreads[coefficient]);
+  if (variation.noise.empty()) return of_groups;
   // A spread that was learned from few runs is itself uncertain.
   const double caution =
       student_quantile(std::max(static_cast<double>(variation.runs) - 1, 3.0)) / kNormalQuantile;
   const int rate = coefficient - length(variation.parameters);
-  return square(caution * (rate >= 0 ? variation.rates[rate]
-                                     : variation.parameters[coefficient] *
-                                           ensemble.central_member().parameters[coefficient]));
+  return of_groups + square(caution * (rate >= 0 ? variation.rates[rate]
+                                                 : variation.parameters[coefficient] *
+                                                       ensemble.central_member().parameters[coefficient]));
 }
 
 }  // namespace
 
 double prior_covariance(const Ensemble& ensemble, const InitialValues& initial, int first, int second) {
   const Variation& variation = ensemble.variation;
-  if (variation.noise.empty()) return 0;
   const int states = length(initial.variances), parameters = length(variation.parameters);
   const double own = first != second  ? 0
                      : first < states ? initial.variances[first]

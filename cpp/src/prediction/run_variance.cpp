@@ -70,7 +70,7 @@ std::vector<Eigen::ArrayXXd> run_variances(const Ensemble& ensemble, std::span<c
     if (variation.initial[i].estimated)
       blocks.push_back({"", Quantity::initial_state, i, Level::shared, {}, kInfinity, {true}});
   if (blocks.empty() && !any_above_0(variation.rates) && !any_above_0(variation.parameters) &&
-      !any_above_0(variation.covariance))
+      !any_above_0(variation.covariance) && !ensemble.has_group_spreads())
     return {};
 
   const int count = length(runs), outputs = length(equations.process.outputs);
@@ -88,12 +88,14 @@ std::vector<Eigen::ArrayXXd> run_variances(const Ensemble& ensemble, std::span<c
   DecodedNumbers numbers;
   unknowns.decode(Vector::Zero(unknowns.size()), std::array{0}, numbers);
   numbers.typical_initial = ensemble.central_member().initial;
+  const Dynamics& dynamics =
+      ensemble.central ? *ensemble.central : ensemble.dynamics_with_factors()[ensemble.data.central_member];
   TrajectoryBatch batch(
-      *ensemble.central, unknowns, views,
+      dynamics, unknowns, views,
       {.method = ensemble.data.integrator, .tolerance = kVarianceTolerance, .spare_steps = 20'000}, 0);
   const std::vector<Covariance> covariances = covariances_of(ensemble, batch.columns(), initial);
 
-  Workspace workspace(*ensemble.central, &team);
+  Workspace workspace(dynamics, &team);
   batch.differentiate(numbers, LaneBuffer(batch.rows(), Lanes::Ones()).data(), workspace,
                       [&](const JacobianRows& rows) {
                         for (int o = 0, row = rows.first / outputs; o < outputs; ++o) {

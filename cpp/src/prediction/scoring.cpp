@@ -29,9 +29,9 @@ struct Misses {
 };
 
 /// Without the outliers, which would make the mean curve easy to beat.
-MeanCurve mean_curve_of(const ReviewedRuns& training, int output) {
+MeanCurve mean_curve_of(const ReviewedRuns& training, const std::vector<int>& chosen, int output) {
   std::vector<Series> runs;
-  for (int run = 0; run < length(training.runs); ++run) {
+  for (const int run : chosen) {
     const Samples& samples = training.runs[run].samples;
     std::set<double> spoilt;
     for (int k = 0; k < length(samples.values); ++k)
@@ -45,12 +45,54 @@ MeanCurve mean_curve_of(const ReviewedRuns& training, int output) {
   return MeanCurve(std::move(runs));
 }
 
+/// What a run is compared with: the other runs of its group, or where it has none, all other runs.
+class MeanCurves {
+ public:
+  MeanCurves(const ReviewedRuns& training, int outputs) {
+    for (int run = 0; run < length(training.runs); ++run) {
+      groups_[{}].runs.push_back(run);
+      if (const Labels labels = labels_of(training.runs[run]); !labels.empty())
+        groups_[labels].runs.push_back(run);
+    }
+    for (auto& [labels, group] : groups_)
+      for (int o = 0; o < outputs; ++o) group.curves.push_back(mean_curve_of(training, group.runs, o));
+  }
+
+  /// `index` is that of a training run, or -1.
+  double at(const SampledRun& run, int index, int output, double time) const {
+    for (const Labels& labels : {labels_of(run), Labels()}) {
+      const auto group = groups_.find(labels);
+      if (group == groups_.end()) continue;
+      const std::vector<int>& runs = group->second.runs;
+      const int own = index < 0 ? -1 : static_cast<int>(std::ranges::lower_bound(runs, index) - runs.begin());
+      if (const double value = group->second.curves[output].at(time - run.schedule.times[0], own);
+          !std::isnan(value))
+        return value;
+    }
+    return kMissing;
+  }
+
+ private:
+  struct OfGroup {
+    std::vector<int> runs;
+    std::vector<MeanCurve> curves;
+  };
+
+  static Labels labels_of(const SampledRun& run) {
+    Labels labels = run.schedule.groups;
+    labels.erase("run");
+    return labels;
+  }
+
+  std::map<Labels, OfGroup> groups_;
+};
+
 class Scorer {
  public:
   Scorer(const Ensemble& ensemble, const ReviewedRuns& training)
-      : ensemble_(ensemble), bands_(ensemble.band_shapes()) {
-    for (int o = 0; o < length(ensemble.output_names); ++o) curves_.push_back(mean_curve_of(training, o));
-  }
+      : ensemble_(ensemble),
+        bands_(ensemble.band_shapes()),
+        curves_(training, length(ensemble.output_names)) {}
 
   std::vector<Comparison> compare(Role role, const ReviewedRuns& reviewed) {
     std::vector<std::vector<Pair>> pairs = pair_samples(ensemble_.equations, reviewed);
@@ -82,8 +124,8 @@ class Scorer {
       const double predicted = role == Role::validation ? pair->held_out : pair->predicted;
       const auto [low, high] = bands_.around(output, predicted, pair->variance);
       const double miss = pair->miss(predicted);
-      const double curve_miss = pair->miss(
-          curves_[output].at(pair->time - run.schedule.times[0], role == Role::test ? -1 : pair->run));
+      const double curve_miss =
+          pair->miss(curves_.at(run, role == Role::test ? -1 : pair->run, output, pair->time));
       // What is known of a censored sample is the value nearest to the prediction that it may have.
       const double measured = miss == 0 ? predicted : pair->sample->value;
       all.add(measured, miss, curve_miss);
@@ -112,7 +154,7 @@ class Scorer {
 
   const Ensemble& ensemble_;
   BandShapes bands_;
-  std::vector<MeanCurve> curves_;
+  MeanCurves curves_;
 };
 
 void add_run_fits(const Ensemble& ensemble, const ReviewedRuns& reviewed, Assessment& assessment) {

@@ -24,6 +24,9 @@ Columns::Columns(const Dynamics& dynamics, const Unknowns& unknowns)
       case Quantity::parameter: of_blocks.push_back(of_variable(layout.parameters + block.index)); break;
       case Quantity::rate_factor: of_blocks.push_back(of_variable(layout.factors + block.index)); break;
       case Quantity::initial_state: of_blocks.push_back(initial + place(initial_states, block.index)); break;
+      case Quantity::bias:
+        of_blocks.push_back(weights > 0 ? dynamics.equations.group_biases[block.index] : 0);
+        break;
       case Quantity::control: of_blocks.push_back(controls + block.index); break;
     }
   }

@@ -45,7 +45,8 @@ bool Unknowns::frees(Quantity quantity, int index, int run) const {
 
 Extras Unknowns::extras() const {
   return {.rate_factors = std::ranges::count(blocks_, Quantity::rate_factor, &Block::quantity) > 0,
-          .controls = !options_.controls.empty()};
+          .controls = !options_.controls.empty(),
+          .biases = std::ranges::count(blocks_, Quantity::bias, &Block::quantity) > 0};
 }
 
 int Unknowns::position(int block, int run) const {
@@ -131,6 +132,7 @@ void Unknowns::decode(const Vector& values, std::span<const int> runs, DecodedNu
   }
   numbers.weights = weights_ > 0 ? values.data() : base_.weights.data();
   room(numbers.controls, options_.controls.size());
+  room(numbers.biases, equations_->group_biases.size());
   room(numbers.slopes, blocks_.size());
   for (int first = 0; first < length(blocks_); ++first) {
     const Block& head = blocks_[first];
@@ -138,6 +140,7 @@ void Unknowns::decode(const Vector& values, std::span<const int> runs, DecodedNu
     Lanes& quantity = head.quantity == Quantity::parameter ? numbers.coefficients[head.index]
                       : head.quantity == Quantity::rate_factor
                           ? numbers.coefficients[length(base_.parameters) + head.index]
+                      : head.quantity == Quantity::bias    ? numbers.biases[head.index]
                       : head.quantity == Quantity::control ? numbers.controls[head.index]
                                                            : numbers.initial[head.index];
     for (int l = 0; l < kLanes; ++l) {
@@ -156,6 +159,8 @@ void Unknowns::decode(const Vector& values, std::span<const int> runs, DecodedNu
         for (const int earlier : chains_[first])
           if (earlier < b) numbers.slopes[earlier][l] *= onward;
         numbers.slopes[b][l] = clamped ? 0 : transform.logarithmic ? value : transform.scale;
+        // A bias shares its column with a weight, so it is frozen along with those.
+        if (head.quantity == Quantity::bias && weights_ == 0) numbers.slopes[b][l] = 0;
         changed = true;
       }
       quantity[l] = changed || head.quantity != Quantity::initial_state ? value : kMissing;

@@ -17,7 +17,7 @@ namespace hybridfit {
 
 using Vector = Eigen::VectorXd;
 
-enum class Quantity { parameter, rate_factor, initial_state, control };
+enum class Quantity { parameter, rate_factor, initial_state, control, bias };
 
 /// Whether a block has one unknown, one for each group of runs, or one for each run.
 enum class Level { shared, group, run };
@@ -36,11 +36,12 @@ struct Transform {
 struct Block {
   std::string name;
   Quantity quantity = Quantity::parameter;
-  int index = 0;  ///< of the parameter, rate, state or control
+  int index = 0;  ///< of the parameter, rate, state or control, or among Equations::group_biases
   Level level = Level::shared;
   Transform transform{};
   double spread = kInfinity;     ///< of its prior, a normal distribution of the unknowns around 0
   std::vector<bool> left_out{};  ///< by run, unless empty: those that it does not act on
+  int grouping = -1;             ///< where `per` asks for it, the index of its column
 
   bool acts_on(int run) const { return left_out.empty() || !left_out[run]; }
 };
@@ -70,6 +71,9 @@ class Unknowns {
   /// -1 if there is no such block.
   int find(Quantity quantity, int index, Level level) const;
   bool frees(Quantity quantity, int index, int run) const;
+  bool has_groupings() const {
+    return std::ranges::any_of(blocks_, [](const Block& block) { return block.grouping >= 0; });
+  }
   /// What the dynamics must be compiled with.
   Extras extras() const;
 

@@ -28,10 +28,12 @@ struct Numbers {
 
   void write_coefficients(const Layout& layout, Lanes* frame) const {
     std::ranges::copy(coefficients, frame + layout.parameters);
+    std::ranges::copy(biases, frame + layout.biases);
   }
 
   const double* weights = nullptr;
   LaneBuffer coefficients;  ///< the parameters, then the rates' factors
+  LaneBuffer biases;        ///< the shifts of the lanes' groups, if the dynamics has any
   LaneBuffer initial;       ///< of each state; NaN leaves it to the run's first sample, or to [initial]
   std::vector<double> typical_initial;  ///< of each state with `fit`, for a run with neither
 };

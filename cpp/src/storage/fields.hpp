@@ -36,10 +36,10 @@ struct Fields;
 
 HYBRIDFIT_FIELDS(Input, name, interpolation, package, missing, hold);
 HYBRIDFIT_FIELDS(Constant, name, value);
-HYBRIDFIT_FIELDS(Parameter, name, start, min, max);
+HYBRIDFIT_FIELDS(Parameter, name, start, min, max, per);
 HYBRIDFIT_FIELDS(Definition, name, expression);
 HYBRIDFIT_FIELDS(Network, inputs, outputs, hidden_layers, hidden_units, activation, output_activation,
-                 scalers);
+                 scalers, per);
 HYBRIDFIT_FIELDS(State, name, rate, nonnegative, initial, fit, exact);
 HYBRIDFIT_FIELDS(Output, name, value, sigma, interpolation);
 HYBRIDFIT_FIELDS(Event, name, updates, volume, feed, keep, repeated);
@@ -51,8 +51,10 @@ HYBRIDFIT_FIELDS(Structure, layer_sizes, activation, output_activation, scales, 
 HYBRIDFIT_FIELDS(Noise, constant, relative, factor);
 HYBRIDFIT_FIELDS(InitialSpread, estimated, logarithmic, typical, spread, only_sample);
 HYBRIDFIT_FIELDS(Variation, noise, outlier_share, parameters, rates, initial, covariance, runs);
+HYBRIDFIT_FIELDS(GroupFit, column, label, runs, parameters, parameter_errors, covariance, factors, biases,
+                 rates, gaps);
 HYBRIDFIT_FIELDS(Member, scalers, weights, rate_offsets, rate_scales, parameters, parameter_errors, initial,
-                 unseen_runs, parameter_freedom, variation);
+                 unseen_runs, parameter_freedom, variation, groups);
 HYBRIDFIT_FIELDS(Band, sigma, noise, factor, model_factor, nonnegative);
 HYBRIDFIT_FIELDS(Cluster, centre, width);
 HYBRIDFIT_FIELDS(StateRange, lowest, highest, held_from, held_to);
@@ -78,6 +80,7 @@ HYBRIDFIT_FIELDS(Outlier, run, output, time, value, expected);
 HYBRIDFIT_FIELDS(RunEstimate, run, initial, parameters, rates);
 HYBRIDFIT_FIELDS(Assessment, training, validation, test, outliers, runs);
 HYBRIDFIT_FIELDS(Estimate, name, value, standard_error, low, high, status);
+HYBRIDFIT_FIELDS(Group, column, label, runs, parameters, rates);
 
 #undef HYBRIDFIT_FIELDS
 #undef HYBRIDFIT_FIELD

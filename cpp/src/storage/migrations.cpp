@@ -21,6 +21,8 @@ void model_from_1(Json& file) {
         {{"not_outputs", Json::array()}, {"initial_time", nullptr}, {"initial_on_first_row", true}});
   });
   for_objects(file, "/process/inputs", [](Json& input) { input["hold"] = true; });
+  for (const char* path : {"/process/parameters", "/process/network"})
+    for_objects(file, path, [](Json& entry) { entry["per"] = ""; });
   for_objects(file, "/process/states", [](Json& state) { state["exact"] = false; });
   for_objects(file, "/process/events", [](Json& event) { event["repeated"] = "each"; });
   for_objects(file, "/structure/scales", [](Json& scale) {
@@ -39,7 +41,7 @@ void migrate_member(Json& member, int version) {
   member["initial"] = Json(member["starts"]);
   member.erase("starts");
   const Json none = Json::array();
-  member["parameter_freedom"] = none;
+  member["parameter_freedom"] = member["groups"] = none;
   member["variation"] = {{"noise", none},   {"outlier_share", 0}, {"parameters", none}, {"rates", none},
                          {"initial", none}, {"covariance", none}, {"runs", 0}};
 }

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "training/group_blocks.hpp"
+
 namespace hybridfit {
 
 namespace {
@@ -27,7 +29,7 @@ Unknowns unknowns_of(const Problem& problem, const BootSetup& boot, long start) 
 FirstGuess::FirstGuess(const Problem& problem, const BootSetup& boot, long start, Random& random)
     : boot_(boot),
       random_(random),
-      unknowns_(unknowns_of(problem, boot, start)),
+      unknowns_(with_group_blocks(problem, boot.split, unknowns_of(problem, boot, start))),
       values_(first_values(problem.equations, problem.data, unknowns_)),
       learns_from_slopes_(!problem.pilot.slopes.empty() && start % 2) {
   boot.draw_weights(random, values_);

@@ -7,7 +7,8 @@ namespace hybridfit {
 Priors::Priors(const Problem& problem, const Unknowns& unknowns, Fit fit)
     : strategy_(&problem.strategy),
       decay_(problem.structure.layer_sizes, problem.strategy),
-      spreads_(unknowns, problem.strategy) {
+      spreads_(unknowns, problem.strategy),
+      groups_(problem) {
   if (fit == Fit::samples && problem.settings().noise == NoiseSetting::learned)
     learned_.emplace(LearnedNoise::shaped_outputs(problem.equations.process));
 }
@@ -16,6 +17,7 @@ Vector Priors::precisions(const Unknowns& unknowns) const {
   Vector precisions = Vector::Zero(unknowns.size());
   precisions.head(unknowns.weights()) = decay_.strengths();
   spreads_.set_precisions(learned_ ? learned_->unit() * learned_->dependence() : 1, precisions);
+  groups_.set_precisions(unknowns, precisions);
   return precisions;
 }
 
@@ -26,7 +28,7 @@ void Priors::impose(LevenbergMarquardt& optimiser) const {
 
 void Priors::learn(LevenbergMarquardt& optimiser) {
   const Unknowns& unknowns = optimiser.objective().unknowns();
-  if (unknowns.weights() == 0 && !learned_) return;
+  if (unknowns.weights() == 0 && !learned_ && !unknowns.has_groupings()) return;
   const LevenbergMarquardt::Posterior posterior = optimiser.posterior();
   if (!posterior.determined.allFinite()) return;
   determined_ = posterior.determined;
@@ -44,6 +46,7 @@ void Priors::learn(LevenbergMarquardt& optimiser) {
     spreads_.adapt(optimiser, posterior);
     impose(optimiser);
   }
+  groups_.adapt(optimiser, determined_);
   if (unknowns.weights() > 0) decay_.adapt(optimiser, determined_);
 }
 
@@ -51,6 +54,7 @@ double Priors::loss(LevenbergMarquardt& optimiser) const {
   if (!optimiser.refresh()) return kInfinity;
   double loss =
       determined_.size() == optimiser.values().size() ? spreads_.loss(optimiser.values(), determined_) : 0;
+  loss += groups_.loss(optimiser.objective().unknowns(), optimiser.values());
   for (const Observation& each : optimiser.objective().observations())
     if (each.trains) loss -= each.share * learned_->log_density(each);
   return loss + optimiser.values().head(decay().size()).cwiseAbs2().dot(decay()) / (2 * learned_->unit());

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "observation/learned_noise.hpp"
+#include "training/group_blocks.hpp"
 #include "training/problem.hpp"
 #include "training/run_spreads.hpp"
 #include "training/weight_decay.hpp"
@@ -40,6 +41,7 @@ class Priors {
   std::optional<LearnedNoise> learned_;
   WeightDecay decay_;
   RunSpreads spreads_;
+  GroupSpreads groups_;
   Vector determined_;
   long lessons_ = 0;
 };

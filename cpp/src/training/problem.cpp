@@ -77,6 +77,8 @@ void Problem::plan_boots(const Settings& given) {
   check_limit(static_cast<double>(*chosen.boots), limits::members, "boots");
   boots = equations.has_network() ? draw_boots(count, *chosen.ratio, *chosen.boots, chosen.seed)
                                   : std::vector{all_runs(count)};
+  groupings.keep_in_training(boots);
+  groupings.describe(data, overview);
   const long shared = weights + length(equations.process.parameters);
   overview.unknowns = shared + static_cast<long>(boots[0].train.size() * equations.fitted_states.size());
   overview.budget = chosen.steps * *chosen.iterations *

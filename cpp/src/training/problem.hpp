@@ -3,6 +3,7 @@
 
 #include "hybridfit/training.hpp"
 #include "model/ensemble.hpp"
+#include "training/groupings.hpp"
 #include "training/pilot.hpp"
 
 namespace hybridfit {
@@ -26,6 +27,7 @@ class Problem {
   Plugins plugins;
   Equations equations;
   RunSet data;
+  Groupings groupings{equations, data};
   std::vector<Split> boots;
   Pilot pilot;
   Structure structure;

@@ -5,6 +5,7 @@
 
 #include "model/first_samples.hpp"
 #include "support/statistics.hpp"
+#include "training/group_blocks.hpp"
 
 namespace hybridfit {
 namespace {
@@ -93,22 +94,31 @@ Position with_blocks(const Problem& problem, const Split& split, const Position&
   std::vector<bool> untrained(options.runs, true);
   for (const int run : split.train) untrained[run] = false;
 
-  for (int p = 0; p < length(base.parameters) && choice.rate_spread > 0; ++p)
-    blocks.push_back({blocks[p].name,
-                      Quantity::parameter,
-                      p,
-                      Level::run,
-                      {true, 1, blocks[p].transform.min, blocks[p].transform.max},
-                      choice.rate_spread,
-                      untrained});
-  for (int j = 0; j < length(equations.exponents) && choice.rate_spread > 0; ++j)
-    blocks.push_back({equations.process.network.outputs[j],
-                      Quantity::rate_factor,
-                      j,
-                      Level::run,
-                      {!equations.exponents[j]},
-                      choice.rate_spread,
-                      untrained});
+  std::ranges::copy_if(alike.unknowns.blocks(), std::back_inserter(blocks),
+                       [](const Block& block) { return block.grouping >= 0; });
+  // What has a value for each run already needs no second one.
+  const auto varies = [&](Quantity quantity, int index) {
+    return choice.rate_spread > 0 && alike.unknowns.find(quantity, index, Level::run) < 0;
+  };
+
+  for (int p = 0; p < length(base.parameters); ++p)
+    if (varies(Quantity::parameter, p))
+      blocks.push_back({blocks[p].name,
+                        Quantity::parameter,
+                        p,
+                        Level::run,
+                        {true, 1, blocks[p].transform.min, blocks[p].transform.max},
+                        choice.rate_spread,
+                        untrained});
+  for (int j = 0; j < length(equations.exponents); ++j)
+    if (varies(Quantity::rate_factor, j))
+      blocks.push_back({equations.process.network.outputs[j],
+                        Quantity::rate_factor,
+                        j,
+                        Level::run,
+                        {!equations.exponents[j]},
+                        choice.rate_spread,
+                        untrained});
   for (const FreeInitial& free : initial) {
     if (!free.asked && !choice.noisy_first) continue;
     Block block{equations.process.states[free.state].name,
@@ -130,6 +140,7 @@ Position with_blocks(const Problem& problem, const Split& split, const Position&
   position.values.head(unknowns.weights()) = alike.values.head(unknowns.weights());
   for (int p = 0; p < length(base.parameters); ++p)
     position.values[unknowns.position(p)] = alike.values[alike.unknowns.position(p)];
+  copy_group_values(alike.unknowns, alike.values, unknowns, position.values);
   for (const FreeInitial& free : initial)
     if (const int b = unknowns.find(Quantity::initial_state, free.state, Level::run); b >= 0)
       for (const int run : split.train)
@@ -185,6 +196,11 @@ class BlockEvidence {
     double log_priors = 0;
     for (int i = unknowns.weights(); i < unknowns.size(); ++i) {
       const Block& block = unknowns.blocks()[unknowns.block_at(i)];
+      if (block.grouping >= 0) {
+        shift[i] += unit_ / square(block.spread),
+            gradient[i] += unit_ / square(block.spread) * all_.values[i];
+        continue;
+      }
       const auto [lowest, highest] = unknowns.bounds(unknowns.block_at(i));
       const bool is_initial = block.quantity == Quantity::initial_state,
                  on_bound = all_.values[i] <= lowest || all_.values[i] >= highest;

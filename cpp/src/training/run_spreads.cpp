@@ -15,7 +15,8 @@ constexpr double kLeastSpread = 1e-3;
 
 RunSpreads::RunSpreads(const Unknowns& unknowns, const Strategy& strategy)
     : unknowns_(&unknowns), strategy_(&strategy) {
-  for (const Block& block : unknowns.blocks()) spreads_.push_back(block.spread);
+  for (const Block& block : unknowns.blocks())
+    spreads_.push_back(block.grouping < 0 ? block.spread : kInfinity);
 }
 
 void RunSpreads::set_precisions(double unit, Vector& precisions) const {
@@ -29,6 +30,7 @@ void RunSpreads::adapt(const LevenbergMarquardt& optimiser, const LevenbergMarqu
   std::vector<double> squares(blocks.size()), decided(blocks.size());
   double all_squares = 0, all_decided = 1e-9;
   for (int b = unknowns_->blocks_at(Level::shared); b < length(blocks); ++b) {
+    if (blocks[b].grouping >= 0) continue;
     // Around their mean, or a shift of all runs together would widen its own prior, and so escape the weight
     // decay.
     const double mean = mean_of(b, optimiser.values());

@@ -5,6 +5,7 @@
 
 #include "model/first_samples.hpp"
 #include "support/statistics.hpp"
+#include "training/group_fits.hpp"
 
 namespace hybridfit {
 namespace {
@@ -31,7 +32,11 @@ class SharedCovariance {
     for (int b = 0; b < matrix.rows(); ++b)
       determined.push_back(ridge_[unknowns_.position(b)] * matrix(b, b) < 1e-3 &&
                            !(loose[b] > 25 * matrix(b, b)));
+    if (unknowns_.weights() > 0 && unknowns_.has_groupings()) sums_->factorise(precisions + ridge_);
   }
+
+  /// Multiplies by the covariance of all unknowns.
+  void solve(Vector& vector) const { sums_->solve(vector); }
 
   Eigen::MatrixXd matrix;
   std::vector<bool> determined;
@@ -94,6 +99,7 @@ Member described_member(const Problem& problem, Objective& objective, const Vect
   const int parameters = length(unknowns.base().parameters),
             size = parameters + problem.equations.state_count();
   Member member = unknowns.member(values);
+  describe_groups(problem, unknowns, values, member);
   Variation& variation = member.variation;
   const std::optional<LearnedNoise>& noise = priors.learned_noise();
   const bool learned = noise && !noise->outputs().empty() && objective.simulates();
@@ -137,6 +143,8 @@ Member described_member(const Problem& problem, Objective& objective, const Vect
   for (int a = 0; a < found.matrix.rows() && learned && unknowns.weights() == 0; ++a)
     for (int b = 0; b < found.matrix.rows(); ++b)
       variation.covariance[place(a) * size + place(b)] = covariance(a, b);
+  const auto solve = [&](Vector& vector) { found.solve(vector), vector *= unit; };
+  if (found.matrix.allFinite()) describe_group_errors(problem, unknowns, values, solve, place, member);
   return member;
 }
 

@@ -3,6 +3,7 @@
 from hybridfit._data._clocks import MICROSECONDS
 from hybridfit._data._dataset import Dataset, Run
 from hybridfit._data._headers import no_column
+from hybridfit._data._labels import label_of
 from hybridfit._data._read import read_runs
 from hybridfit._data._settings import DataSettings, Precedent, Wanted
 from hybridfit._data._sheets import MAX_ROWS
@@ -17,6 +18,7 @@ __all__ = [
     "Precedent",
     "Run",
     "Wanted",
+    "label_of",
     "no_column",
     "read_runs",
 ]

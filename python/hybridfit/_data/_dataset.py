@@ -12,6 +12,7 @@ Integers = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 Sides = NDArray[np.int8]
 ValuesByRun = dict[str, dict[str, float]]
+LabelsByRun = dict[str, dict[str, str]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +56,8 @@ class Dataset:
     """What the user must be told."""
     run_table: ValuesByRun = field(default_factory=dict)
     """Every row of the run table, also those of runs that are not in the data."""
+    run_labels: LabelsByRun = field(default_factory=dict)
+    """Likewise its labels under the columns that group runs."""
     time_headers: tuple[str, ...] = ()
     captions: dict[str, str] = field(default_factory=dict)
     """For each name, what its header says of its meaning, such as a unit."""

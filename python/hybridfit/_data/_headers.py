@@ -13,6 +13,8 @@ from hybridfit._errors import DataError, suggestion
 
 # No model name has a space, so these share a dictionary with them.
 RUN, TIME, DATE = "[data] run", "[data] time", "[data] date"
+GROUP = "per "
+"""Stands before the name of a column of labels, which may also be read as numbers."""
 _NUMBERED = re.compile(r"(.*\S) ?#([1-9]\d*)")
 _ROWS_PAST_HEADER = 30
 _BETWEEN_ROWS = " / "
@@ -94,8 +96,11 @@ def _or_left(left: str, cell: str) -> str:
 class Finder:
     """Looks for names under the headers that the settings give them."""
 
-    def __init__(self, settings: DataSettings, names: Iterable[str], clock: bool = True) -> None:
+    def __init__(
+        self, settings: DataSettings, names: Iterable[str], groups: Iterable[str] = (), clock: bool = True
+    ) -> None:
         self.options = {name: settings.columns.get(name, (name,)) for name in names}
+        self.options |= {GROUP + name: settings.columns.get(name, (name,)) for name in groups}
         special = {RUN: settings.run, TIME: settings.time or (0,), DATE: settings.date}
         for key, options in special.items():
             if options and (clock or key == RUN):
@@ -207,7 +212,7 @@ def _repeated(sheet: Sheet, header: Header, columns: list[int], name: str) -> Da
             choices = list(full_titles)
             break
     places = (f'"{choice}" is column {_letters(c)}' for choice, c in zip(choices, columns, strict=True))
-    key = name if name in (RUN, TIME, DATE) else f"[data.columns] {name}"
+    key = name if name in (RUN, TIME, DATE) else f"[data.columns] {name.removeprefix(GROUP)}"
     return DataError(
         f"{sheet.label} has the header '{title}' {len(columns)} times: {'; '.join(places)}. "
         f'Choose one, as in {key} = "{choices[0]}".'

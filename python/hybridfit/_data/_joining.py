@@ -8,6 +8,7 @@ import numpy as np
 
 from hybridfit._data._clocks import EPOCH, MICROSECONDS, Clock
 from hybridfit._data._dataset import Floats, Integers, Log, Mask, Sides
+from hybridfit._data._labels import Labels
 from hybridfit._data._parts import Part
 from hybridfit._data._settings import DataSettings, Wanted
 from hybridfit._data._splitting import split_runs
@@ -31,6 +32,7 @@ class Joined:
     runs_of: list[Integers]
     """For each part, its runs."""
     censored: dict[str, Sides] = field(default_factory=dict)
+    labels: Labels = field(default_factory=Labels)
 
     @property
     def sizes(self) -> Integers:
@@ -80,6 +82,8 @@ def join(parts: list[Part], settings: DataSettings, wanted: Wanted, log: Log) ->
             joined.censored[name] = np.concatenate(sides)[order]
     for part, runs in zip(parts, runs_of, strict=True):
         joined.tested[runs] |= part.source.test
+    for part, own in zip(parts, codes_of, strict=True):
+        joined.labels.add_rows(part.rows.groups, own, names, part.rows.label, part.rows.numbers)
     clocks = _clocks(parts, runs_of, names)
     _check_lookalikes(joined, log)
     _convert_clocks(joined, clocks, settings.time_unit)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from hybridfit._data._cells import Cells, are_filled, is_number, is_word, readings, text_of
 from hybridfit._data._clocks import Clock, kind_of, unit_named
-from hybridfit._data._headers import DATE, RUN, TIME, Finder, Header
+from hybridfit._data._headers import DATE, GROUP, RUN, TIME, Finder, Header
 from hybridfit._data._sheets import Sheet
 from hybridfit._data._text import Text
 
@@ -43,7 +43,13 @@ class Layout:
 
     @property
     def values(self) -> dict[str, int]:
-        return {name: column for name, column in self.found.items() if name not in (RUN, TIME, DATE)}
+        found = {name: column for name, column in self.found.items() if not name.startswith(GROUP)}
+        return {name: column for name, column in found.items() if name not in (RUN, TIME, DATE)}
+
+    @property
+    def groups(self) -> dict[str, int]:
+        """The columns of labels."""
+        return {name.removeprefix(GROUP): c for name, c in self.found.items() if name.startswith(GROUP)}
 
     @property
     def unread(self) -> dict[str, int]:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from hybridfit._data._cells import are_filled, text_of
-from hybridfit._data._headers import RUN
+from hybridfit._data._headers import GROUP, RUN
 from hybridfit._data._layout import Layout
 from hybridfit._data._rows import Rows
 from hybridfit._errors import DataError
@@ -30,7 +30,8 @@ def gathered(rows: Rows, layout: Layout, allows_replicates: bool) -> Rows:
     keys = [runs, rows.times, replicate, *(table[name].to_numpy() for name in table if name not in variables)]
     keys += [sides for name, sides in rows.censored.items() if name not in variables]
     bounds = {f"[side] {name}": np.where(sides, sides, np.nan) for name, sides in rows.censored.items()}
-    wide = table.assign(**bounds, **{"[row]": table.index}).groupby(keys, dropna=False).first()
+    labels = {GROUP + name: each for name, each in rows.groups.items()}
+    wide = table.assign(**bounds, **labels, **{"[row]": table.index}).groupby(keys, dropna=False).first()
     first = wide["[row]"].to_numpy()
     return replace(
         rows,
@@ -38,6 +39,7 @@ def gathered(rows: Rows, layout: Layout, allows_replicates: bool) -> Rows:
         times=rows.times[first],
         columns={name: wide[name].to_numpy(copy=True) for name in rows.columns},
         censored={name: wide[f"[side] {name}"].fillna(0).to_numpy(np.int8) for name in rows.censored},
+        groups={name: pd.Categorical(wide[GROUP + name]) for name in rows.groups},
         run_codes=None if rows.run_codes is None else runs[first],
     )
 

@@ -141,7 +141,7 @@ def read_parts(
     run_tables: list[str],
 ) -> list[Part]:
     """The rows of every sheet that has data. `run_tables` are the labels of sheets that have none."""
-    finder = Finder(settings, wanted.names)
+    finder = Finder(settings, wanted.names, wanted.groups)
     parts: list[Part] = []
     sheet_names: list[str] = []
     total = 0

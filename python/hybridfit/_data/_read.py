@@ -8,11 +8,11 @@ import pandas as pd
 from hybridfit._data._cells import text_of
 from hybridfit._data._constants import add_constants
 from hybridfit._data._dataset import Dataset, Log, Run
-from hybridfit._data._headers import RUN, TIME, listing
+from hybridfit._data._headers import RUN, TIME, listing, no_column
 from hybridfit._data._joining import Joined, join
 from hybridfit._data._parts import read_parts
 from hybridfit._data._presence import Presence, warn_of_zeros
-from hybridfit._data._run_table import read_run_table
+from hybridfit._data._run_table import RunTable, read_run_table
 from hybridfit._data._settings import DataSettings, Wanted
 from hybridfit._data._sources import Data, Item, Source, list_sources, sources_of
 from hybridfit._errors import DataError, StudyError, suggestion
@@ -34,7 +34,7 @@ def read_runs(
     to its run if that name, and not its file's, is in the run table or among `known_runs`.
     """
     for name in settings.columns if wanted.strict else ():
-        if name not in wanted.names:
+        if name not in wanted.names + wanted.groups:
             raise StudyError(f"[data] columns: the study reads no '{name}'.{suggestion(name, wanted.names)}")
     log = Log()
     tables = _run_tables(settings, folder, run_table)
@@ -45,6 +45,7 @@ def read_runs(
     table.warn_of_absent(joined.names, log)
     constants = add_constants(joined, table, wanted, log)
     log.headers = list(dict.fromkeys(log.headers))
+    _add_labels(joined, table, settings, wanted, log)
     presence = Presence(joined, parts, settings, wanted)
     presence.check(log)
     if wanted.strict:
@@ -61,12 +62,23 @@ def read_runs(
         notes=log.notes,
         warnings=log.warnings,
         run_table=table.rows,
+        run_labels=table.groups.by_run,
         time_headers=tuple(dict.fromkeys(filter(None, (part.headers[TIME] for part in parts)))),
         captions=presence.captions(),
         run_dtype=_integer_type(data, run_column) if len(sources) == 1 else "",
     )
     dataset.add_empty_columns(wanted.events)
     return dataset
+
+
+def _add_labels(joined: Joined, table: RunTable, settings: DataSettings, wanted: Wanted, log: Log) -> None:
+    """A run that is left without a label is refused by the core, unless a model remembers one."""
+    joined.labels.add_listed(table.groups)
+    joined.labels.warn_of_lookalikes(log)
+    for name in wanted.groups if wanted.strict else ():
+        if not any(name in labels for labels in joined.labels.by_run.values()):
+            absence = no_column(settings.columns.get(name) or (name,), log.headers)
+            raise DataError(f'The study has per = "{name}", but the data has no labels there, or {absence}')
 
 
 def _integer_type(data: Data | None, header: str) -> str:
@@ -100,5 +112,8 @@ def _cut(joined: Joined) -> list[Run]:
         test, origin = bool(joined.tested[run]), joined.origins[run]
         censored = {column: sides[rows] for column, sides in joined.censored.items() if sides[rows].any()}
         places = joined.places[rows]
-        runs.append(Run(name, joined.times[rows], own, test, origin, joined.sources, places, censored))
+        groups = dict(joined.labels.by_run.get(name, {}))
+        runs.append(
+            Run(name, joined.times[rows], own, test, origin, joined.sources, places, censored, groups)
+        )
     return runs

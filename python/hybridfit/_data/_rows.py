@@ -26,7 +26,8 @@ from hybridfit._data._clocks import (
     unit_named,
 )
 from hybridfit._data._dataset import Floats, Integers, Log, Mask, Sides
-from hybridfit._data._headers import DATE, RUN, TIME, Finder
+from hybridfit._data._headers import DATE, GROUP, RUN, TIME, Finder
+from hybridfit._data._labels import labels_of
 from hybridfit._data._layout import Layout
 from hybridfit._data._settings import DataSettings, Wanted
 from hybridfit._data._sheets import Frame
@@ -58,6 +59,8 @@ class Rows:
     """For each row, its index in `run_names`."""
     names_filled_in: bool = False
     censored: dict[str, Sides] = field(default_factory=dict)
+    groups: dict[str, pd.Categorical] = field(default_factory=dict)
+    """The labels under each column that groups runs."""
 
 
 class Reader:
@@ -89,7 +92,8 @@ class Reader:
             has_values |= parsed[column].has_content
 
         if time is None:
-            times, timed = np.zeros(len(has_values)), has_values
+            labelled = [are_filled(self._cells[column]) for column in self._layout.groups.values()]
+            times, timed = np.zeros(len(has_values)), np.logical_or.reduce([has_values, *labelled])
         elif plain_time:
             # A time of 0 is real, even where 0 stands for a missing measurement.
             times = parsed[time].numbers.read_with(".")
@@ -111,6 +115,8 @@ class Reader:
             rows.columns[name] = np.where(self._is_false(values[column]), np.nan, values[column])
             if parsed[column].sides.any():
                 rows.censored[name] = parsed[column].sides[keep] * ~np.isnan(rows.columns[name])
+        for name, column in self._layout.groups.items():
+            rows.groups[name] = labels_of(self._cells[column], keep, partial(self._describe, column))
         if time is not None and keep.any():
             self._check_unit(rows, time, int(keep.argmax()))
             self._refuse_half_stamps(rows, time)
@@ -119,7 +125,7 @@ class Reader:
         return rows
 
     def _column(self, column: int) -> Column:
-        names = [name for name, each in self._found.items() if each == column]
+        names = [name for name, each in self._found.items() if each == column and not name.startswith(GROUP)]
         is_measured = TIME in self._found and all(name in self._wanted.measured for name in names)
         limit = next((self._wanted.limits[name] for name in names if name in self._wanted.limits), None)
         return Column(self._cells[column], names[0], is_measured, limit, partial(self._describe, column))
@@ -134,7 +140,7 @@ class Reader:
     def _first_data_row(self) -> int:
         """Passes over rows of units, which would turn whole columns into text."""
         head, header_end = self._layout.sheet.head, self._layout.header.start
-        used = [column for name, column in self._found.items() if name != RUN]
+        used = [column for name, column in self._found.items() if name != RUN and not name.startswith(GROUP)]
         time = self._found.get(TIME)
 
         def filled(row: list[str]) -> int:
@@ -149,6 +155,8 @@ class Reader:
         if any(map(any, head[: max(header_end - 1, 0)])):
             self._log.notes.append(f"{self._label}: the header is row {header_end}; rows above are skipped.")
         start = header_end
+        if time is None and not used:  # a run table of labels alone has no units
+            return start
         for row in head[header_end:]:
             is_units = time is not None and any(map(unit_named, row[time:][:1]))  # "1" is a unit, too
             has_fault = any(fault_of(cell) for column in used for cell in row[column:][:1])
@@ -164,7 +172,12 @@ class Reader:
     def _read_cells(self) -> dict[int, Cells]:
         sheet, width, long = self._layout.sheet, self._layout.width, self._layout.long
         columns = {column for column in (*self._found.values(), *long) if column < width}
-        numeric = columns - {self._found.get(RUN), self._found.get(DATE), *long[:1]}
+        numeric = columns - {
+            self._found.get(RUN),
+            self._found.get(DATE),
+            *long[:1],
+            *self._layout.groups.values(),
+        }
         if not isinstance(sheet, Frame):
             columns.add(0)
         if not isinstance(sheet, Text):

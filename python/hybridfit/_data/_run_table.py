@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from hybridfit._data._dataset import Log, ValuesByRun
 from hybridfit._data._headers import RUN, TIME, Finder, no_column
+from hybridfit._data._labels import Labels
 from hybridfit._data._layout import Layout
 from hybridfit._data._rows import Reader, Rows
 from hybridfit._data._settings import Alternatives, DataSettings, Wanted
@@ -19,6 +20,7 @@ class RunTable:
     names: tuple[str, ...] = ()
     rows: ValuesByRun = field(default_factory=dict)
     """Without the empty cells."""
+    groups: Labels = field(default_factory=Labels)
 
     @property
     def label(self) -> str:
@@ -43,6 +45,8 @@ class RunTable:
                         f"{rows.label} row {rows.numbers[row]} gives run '{run}' another '{name}' than "
                         f"{self.label} does. Keep one of them."
                     )
+        if rows.run_codes is not None:
+            self.groups.add_rows(rows.groups, rows.run_codes, rows.run_names, rows.label, rows.numbers)
         self.labels.append(rows.label)
         self.names = tuple(dict.fromkeys((*self.names, *rows.columns)))
 
@@ -61,7 +65,9 @@ def read_run_table(sources: list[Source], settings: DataSettings, wanted: Wanted
         for name, options in settings.columns.items()
     }
     key: Alternatives = (*(option for option in settings.run or () if isinstance(option, str)), "run", 0)
-    finder = Finder(settings.model_copy(update={"columns": columns, "run": key}), wanted.names, clock=False)
+    finder = Finder(
+        settings.model_copy(update={"columns": columns, "run": key}), wanted.names, wanted.groups, clock=False
+    )
     clock = Finder(settings.model_copy(update={"time": settings.time or ("time",)}), ())
     table = RunTable()
     for source in sources:
@@ -69,13 +75,16 @@ def read_run_table(sources: list[Source], settings: DataSettings, wanted: Wanted
         layouts = [each for each in layouts if TIME not in clock.locate(each.sheet, each.header)] or layouts
         best = max(layouts, key=lambda each: (len(each.found), not each.sheet.hidden))
         log.headers += filter(None, best.headers)
-        if not best.values:
+        if not (best.values or best.groups):
             log.warnings.append(f"The study uses no column of the run table, {source.label}.")
             continue
-        if best.found[RUN] in best.values.values():
+        is_guessed = best.headers[best.found[RUN]] not in key
+        if best.found[RUN] in (*best.values.values(), *(best.groups.values() if is_guessed else ())):
             raise DataError(f"The run table, {source.label}, has {no_column(key[:-1], best.headers)}")
         for each in layouts:
-            is_sequel = each.values and each.headers[each.found[RUN]] == best.headers[best.found[RUN]]
+            is_sequel = (each.values or each.groups) and each.headers[each.found[RUN]] == best.headers[
+                best.found[RUN]
+            ]
             if each is best or (is_sequel and not each.sheet.hidden):
                 table.add(Reader(each, finder, settings, wanted, log).rows(), wanted.samples)
     return table

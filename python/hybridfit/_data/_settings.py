@@ -99,6 +99,8 @@ class Wanted:
     """One value for each run, from the run table or else from a column. They may be absent."""
     sigmas: tuple[str, ...] = ()
     """Read if present, from a file or from the run table."""
+    groups: tuple[str, ...] = ()
+    """Columns of labels, from a file or from the run table. They are not among `names`."""
     limits: Mapping[str, float] = field(default_factory=dict)
     """The detection limits of outputs."""
     strict: bool = True

@@ -1,4 +1,7 @@
-"""A cell culture that makes an antibody, with a daily sample, feed boluses and a temperature shift."""
+"""A cell culture that makes an antibody, with a daily sample, feed boluses and a temperature shift.
+
+Three clones share the runs, and the planned runs are of a fourth.
+"""
 
 from functools import partial
 
@@ -9,6 +12,13 @@ from hybridfit._examples._laboratory import Floats, advance, as_table, below_lim
 
 _SAMPLE = 0.01  # L
 _FEED = np.array([0.0, 120.0, 40.0, 0.0, 0.0])  # what a bolus holds of each concentration
+_CLONES = {  # a factor on each rate
+    "A": [1.0, 1.1, 1.0, 1.15, 0.8],
+    "B": [1.08, 0.95, 1.1, 0.85, 1.0],
+    "C": [0.92, 0.95, 0.9, 1.0, 1.25],
+    "D": [1.0, 0.9, 1.05, 0.9, 1.1],
+}
+_CLONE_OF_RUNS = "ABCABABCAB" + "AC" + "DD"
 
 
 def _slopes(factors: Floats, temperature: Floats, states: Floats) -> Floats:
@@ -38,7 +48,7 @@ def simulate() -> tuple[pd.DataFrame, list[str]]:
     cells = design(0.3, 0.7)
     nothing = np.zeros_like(cells)
     path, volume = [np.array([cells, design(5, 8), design(3, 6), nothing + 0.1, nothing])], nothing + 2.0
-    factors = variation(rng, len(_FEED), len(cells))
+    factors = variation(rng, len(_FEED), len(cells)) * np.transpose([_CLONES[c] for c in _CLONE_OF_RUNS])
     for day, added in enumerate(np.nan_to_num(bolus[:-1])):
         volume = volume - _SAMPLE + added
         mixed = path[-1] + added / volume * (_FEED[:, None] - path[-1])
@@ -50,4 +60,6 @@ def simulate() -> tuple[pd.DataFrame, list[str]]:
     samples["Lac"][9, 4] *= 3
     samples["Glc"][6, 7] /= 10  # a slip of the decimal mark
     logged = {"T": temperature, "sample": np.full_like(bolus, _SAMPLE), "bolus": bolus}
-    return below_limit(as_table("C", "day", times, logged | samples), "mAb", 0.005), list(samples)
+    table = as_table("C", "day", times, logged | samples)
+    table.insert(1, "clone", np.repeat(list(_CLONE_OF_RUNS), len(times)))
+    return below_limit(table, "mAb", 0.005), list(samples)

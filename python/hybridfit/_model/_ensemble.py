@@ -41,13 +41,24 @@ class Ensemble:
     def predict(self, runs: Sequence[Run], threads: int = 0, progress: Progress | None = None) -> Prediction:
         return self.core.predict(runs, self.plugins(), threads, progress)
 
-    def schedule(self, data: Data, run_table: pd.DataFrame | StrPath | None) -> "_core.Schedule":
+    def schedule(
+        self, data: Data, run_table: pd.DataFrame | StrPath | None
+    ) -> tuple["Ensemble", "_core.Schedule"]:
+        """That of one run, with the model of its group."""
         runs = self.read(data, run_table).runs
         if len(runs) != 1:
             raise DataError(f"The data holds {len(runs)} runs, but an export takes one. Give its rows alone.")
         schedule = _core.schedule_of(self.core, runs, self.plugins())
         warn(schedule["warnings"])
-        return schedule
+        return self.of_run(runs[0]), schedule
+
+    def of_run(self, run: Run) -> "Ensemble":
+        """The model of the run's group, or the typical one if training had none such."""
+        labels = {"run": run.name} | run.groups
+        known = {
+            each.column: each.label for each in self.core.groups() if labels.get(each.column) == each.label
+        }
+        return Ensemble(self.core.for_group(known), self.reading)
 
     def forecast(self, runs: Sequence[Run], threads: int = 0, progress: Progress | None = None) -> Prediction:
         return self.core.forecast(runs, self.plugins(), threads, progress)

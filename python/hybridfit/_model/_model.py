@@ -14,6 +14,7 @@ from hybridfit._files import StrPath, as_path, reading, write_text
 from hybridfit._model._ensemble import Ensemble
 from hybridfit._model._estimate import Estimate
 from hybridfit._model._evaluation import evaluate
+from hybridfit._model._groups import GroupName, group_table, labels_named, warn_if_typical
 from hybridfit._model._prediction import prediction_table
 from hybridfit._model._simulator import Named, Simulator, simulator_of
 from hybridfit._notices import Progress, progress_bar, warn
@@ -79,6 +80,7 @@ class Model:
         self, time: float = 0, states: Named | None = None, inputs: Named | None = None
     ) -> Simulator:
         """A run to step through. States under `[initial]` and inputs with `missing` may be left out."""
+        warn_if_typical(self.ensemble)
         return simulator_of(self, time, {} if states is None else states, {} if inputs is None else inputs)
 
     def evaluate(self, /, *columns: str, **values: ArrayLike) -> pd.DataFrame:
@@ -92,6 +94,11 @@ class Model:
         """A copy with other values of some constants and parameters."""
         return Model(Ensemble(_core.with_values(self.ensemble.core, dict(values)), self.ensemble.reading))
 
+    def for_group(self, group: GroupName) -> "Model":
+        """The model of one group alone, as in `for_group("A")` or `for_group({"clone": "A", "site": 2})`."""
+        core = self.ensemble.core.for_group(labels_named(self.ensemble, group))
+        return Model(Ensemble(core, self.ensemble.reading))
+
     def save(self, file: StrPath) -> None:
         write_text(file, self.to_json())
 
@@ -99,6 +106,7 @@ class Model:
         """Write the equations as C99: `file`, such as reactor.c, and its header beside it."""
         from hybridfit._export._c import write_c
 
+        warn_if_typical(self.ensemble)
         write_c(self.ensemble.core, file)
 
     def export_sbml(
@@ -115,13 +123,16 @@ class Model:
         """
         from hybridfit._export._sbml import write_sbml
 
-        schedule = None if run is None else self.ensemble.schedule(run, run_table)
-        write_sbml(self.ensemble.core, file, member, schedule)
+        if run is None:
+            warn_if_typical(self.ensemble)
+        ensemble, schedule = (self.ensemble, None) if run is None else self.ensemble.schedule(run, run_table)
+        write_sbml(ensemble.core, file, member, schedule)
 
     def export_fmu(self, file: StrPath) -> None:
         """Write an FMI 2.0 Co-Simulation FMU for this kind of machine."""
         from hybridfit._export._fmu import write_fmu
 
+        warn_if_typical(self.ensemble)
         write_fmu(self.to_json(), self.ensemble.plugins()["interpolators"], file)
 
     def to_json(self) -> str:
@@ -166,6 +177,11 @@ class Model:
     @property
     def parameters(self) -> dict[str, Estimate]:
         return {each.name: Estimate.of(each) for each in self.ensemble.core.parameters()}
+
+    @property
+    def groups(self) -> pd.DataFrame:
+        """A row for each group of runs: its rates as factors on the typical group's, and its parameters."""
+        return group_table(self.ensemble)
 
     @property
     def plot(self) -> "ModelPlots":

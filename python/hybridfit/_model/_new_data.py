@@ -21,6 +21,8 @@ class Reading(Table):
     """The inputs of the process that are run constants."""
     run_table: dict[str, dict[str, float]] = Field(default={})
     """The run table of the training, by run and name."""
+    run_labels: dict[str, dict[str, str]] = Field(default={})
+    """Its labels under the columns that group runs."""
     optional_events: tuple[str, ...] = ()
     limits: dict[str, float] = Field(default={})
     precedent: Precedent = Field(default_factory=Precedent)
@@ -34,6 +36,7 @@ class Reading(Table):
             data=tables.data.for_new_data(*dataset.time_headers),
             constants=dataset.constants,
             run_table=dataset.run_table,
+            run_labels=dataset.run_labels,
             optional_events=tables.optional_events,
             limits=tables.limits,
             precedent=Precedent(dataset.headers, sampled, dataset.captions),
@@ -62,6 +65,8 @@ class Reading(Table):
         for name, value in self.run_table.get(run.name, {}).items():
             if name not in run.columns or np.isnan(run.columns[name]).all():
                 run.columns[name] = np.full(len(run.times), value)
+        for column, label in self.run_labels.get(run.name, {}).items():
+            run.groups.setdefault(column, label)
         for name in needed:
             if name not in run.columns:
                 raise DataError(

@@ -33,10 +33,19 @@ class PredictedRun:
 
 
 class Fit:
-    def __init__(self, model: Model, dataset: Dataset, *, is_new: bool = True, threads: int = 0) -> None:
+    def __init__(
+        self,
+        model: Model,
+        dataset: Dataset,
+        *,
+        is_new: bool = True,
+        threads: int = 0,
+        forecasts: bool = False,
+    ) -> None:
         """Unless it `is_new`, the dataset is the one that the model was trained on."""
         self.model, self.dataset, self._ensemble = model, dataset, model.ensemble
         self._is_new, self._threads = is_new, threads
+        self._follow_runs = self._ensemble.forecast if forecasts else self._ensemble.predict
         self.runs = sorted(dataset.runs, key=lambda run: not run.test)
         """Test runs first. A comparison's `runs` are positions here."""
 
@@ -145,7 +154,7 @@ class Fit:
         return tests + self._predict([run for run in runs if not run.test], TRAINING)
 
     def _predict(self, runs: Sequence[Run], role: str) -> list[PredictedRun]:
-        return self._split(self._ensemble.predict(runs, self._threads), runs, role) if runs else []
+        return self._split(self._follow_runs(runs, self._threads), runs, role) if runs else []
 
     def _held_out(self, runs: Sequence[Run]) -> dict[str, dict[str, Floats]]:
         if not runs or VALIDATION not in self.comparisons:

@@ -62,6 +62,7 @@ def page(result: Result, *, in_folder: bool) -> str:
         galleries={name: [label for label, _ in pages] for name, pages in galleries.items()},
         drawn_runs=len(predicted),
         slices=slices,
+        groups=model.ensemble.core.groups(),
         most_rows=_MOST_RUNS,
         models=list(_training_figures.listed_models(result).itertuples()),
         in_folder=in_folder,

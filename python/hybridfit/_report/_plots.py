@@ -82,6 +82,19 @@ class ModelPlots:
         """The prediction and its band, with any samples. By default the first runs."""
         return _runs(self._fit(data, run_table), runs, outputs)
 
+    def forecast(
+        self,
+        data: Data,
+        runs: Names = None,
+        outputs: Names = None,
+        *,
+        run_table: pd.DataFrame | StrPath | None = None,
+    ) -> "go.Figure":
+        """The same for the forecast, which uses those samples."""
+        return _runs(
+            Fit(self._model, self._model.ensemble.read(data, run_table), forecasts=True), runs, outputs
+        )
+
     def parity(self, data: Data, *, run_table: pd.DataFrame | StrPath | None = None) -> "go.Figure":
         """Predicted against measured."""
         return _shown(_fit_figures.parity(self._compared(data, run_table)))

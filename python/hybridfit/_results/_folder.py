@@ -19,11 +19,25 @@ SEARCH = "search.csv"
 NOISE = "noise.csv"
 OUTLIERS = "outliers.csv"
 RUN_ESTIMATES = "run_estimates.csv"
+GROUPS = "groups.csv"
 REPORT = "report.html"
 JOURNAL = "starts.jsonl"
 RUNS = "runs.npz"
 RECORD = "result.json"
-FILES = (RECORD, MODEL, MODELS, SUMMARY, SEARCH, NOISE, OUTLIERS, RUN_ESTIMATES, REPORT, RUNS, JOURNAL)
+FILES = (
+    RECORD,
+    MODEL,
+    MODELS,
+    SUMMARY,
+    SEARCH,
+    NOISE,
+    OUTLIERS,
+    RUN_ESTIMATES,
+    GROUPS,
+    REPORT,
+    RUNS,
+    JOURNAL,
+)
 LOCK = ".lock"
 
 

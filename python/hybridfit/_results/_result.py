@@ -137,6 +137,9 @@ class Result:
     def summary(self) -> dict[str, Any]:
         """The content of summary.json."""
         overview, estimates = self.record.overview, self.model.parameters
+        network = self.model.process["network"]
+        if not network["per"]:
+            del network["per"]
         summary = {
             "iterations": self.iterations,
             **self._mean_errors(),
@@ -157,7 +160,7 @@ class Result:
             ],
             "decisions": self.record.decisions,
             "warnings": self.warnings,
-            "network": self.model.ensemble.process.network if self.model.rates else None,
+            "network": network if self.model.rates else None,
             "settings": overview.settings,
             "version": __version__,
             "variant": _core.variant,
@@ -221,6 +224,8 @@ def write_files(result: Result, folder: Path) -> None:
     save_csv(result.noise, folder / _folder.NOISE)
     save_csv(result.outliers, folder / _folder.OUTLIERS)
     save_csv(result.run_estimates, folder / _folder.RUN_ESTIMATES)
+    if len(groups := result.model.groups):
+        save_csv(groups, folder / _folder.GROUPS)
     write_text(folder / _folder.SUMMARY, json.dumps(result.summary, indent=2) + "\n")
     if (search := result.search) is not None:
         save_csv(search, folder / _folder.SEARCH)

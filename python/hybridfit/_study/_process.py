@@ -98,6 +98,7 @@ def wanted_by(
         dispensable=(*optional_events, *(each.name for each in inputs if each.missing is not None)),
         constants=constants,
         sigmas=tuple(open_names.in_sigmas),
+        groups=tuple(column for column in process.group_columns if column != "run"),
         limits=limits or {},
         strict=training,
     )

@@ -31,6 +31,7 @@ def _as_text(value: object) -> object:
 Number = Annotated[float, BeforeValidator(_not_a_flag)]
 Count = Annotated[int, Field(gt=-(2**31), lt=2**31), BeforeValidator(_not_a_flag)]
 Expression = Annotated[str, BeforeValidator(_as_text)]
+Column = Annotated[str, Field(min_length=1)]
 OneOrMore = BeforeValidator(lambda value: [value] if isinstance(value, str | Mapping) else value)
 AnyCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 
@@ -71,6 +72,7 @@ class Parameter(Entry):
     start: Number
     min: Number | None = None
     max: Number | None = None
+    per: Column | None = None
 
 
 class State(Entry):
@@ -104,6 +106,7 @@ class Network(Table):
     activation: PluginName = "Tanh"
     output_activation: PluginName = "Lin"
     scaler: Annotated[list[PluginName], OneOrMore] = Field(default=["ZScore"])
+    per: Column | None = None
 
 
 class Event(Table):
