@@ -13,8 +13,9 @@ if(NOT HYBRIDFIT_OPENMP)
 endif()
 
 # The compiler is asked, because the machine that builds may not be the one that runs.
+# Windows gets no variants: MSVC lacks these flags, and MinGW does not align the stack for AVX.
 check_cxx_source_compiles("
-  #if !defined(__x86_64__) || defined(_MSC_VER)
+  #if !defined(__x86_64__) || defined(_WIN32)
   #error
   #endif
   int main() { return __builtin_cpu_supports(\"avx2\"); }" HYBRIDFIT_X86_64)
