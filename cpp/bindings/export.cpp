@@ -2,7 +2,7 @@
 #include "convert.hpp"
 #include "equations/switches.hpp"
 #include "expression/parser.hpp"
-#include "prediction/initial_values.hpp"
+#include "prediction/run_prior.hpp"
 
 namespace hybridfit::bindings {
 namespace {
@@ -72,6 +72,37 @@ py::dict guarded_graph(const Model& model, bool open_constants) {
                   "volumes"_a = trained.volumes, "exponents"_a = trained.exponents);
 }
 
+/// How a new run may differ from the typical one, for the bands of an FMU.
+py::dict run_prior(const Model& model) {
+  using namespace py::literals;
+  const Ensemble& ensemble = model.ensemble();
+  const Variation& variation = ensemble.variation;
+  const int states = length(model.states()), parameters = length(model.parameters());
+  py::dict initial;
+  for (int i = 0; i < length(variation.initial); ++i) {
+    const InitialSpread& usual = variation.initial[i];
+    const double spread = usual.spread * (usual.logarithmic ? usual.typical : 1);
+    if (usual.estimated) initial[py::int_(i)] = std::tuple(usual.typical, spread * spread, usual.only_sample);
+  }
+
+  InitialValues typical{std::vector<double>(states)};
+  std::ranges::fill(typical.borrowed, 1);
+  const int size = coordinate_count(ensemble.equations);
+  Points covariance(size);
+  std::vector<double> between_runs;
+  for (int a = 0; a < size; ++a) {
+    for (int b = 0; b < size; ++b) covariance[a].push_back(prior_covariance(ensemble, typical, a, b));
+    if (a < states) continue;
+    const int p = a - states;
+    const bool uncertain = p < parameters && !variation.covariance.empty();
+    const double shared = uncertain ? variation.covariance[p * (parameters + states + 1)] : 0;
+    const double whole = std::exchange(covariance[a][a], std::isfinite(shared) ? shared : 0);
+    between_runs.push_back(std::max(whole - covariance[a][a], 0.0));
+  }
+  return py::dict("initial"_a = initial, "measuring_outputs"_a = ensemble.equations.measuring_outputs,
+                  "between_runs"_a = between_runs, "covariance"_a = covariance);
+}
+
 py::dict schedule_of(const Model& model, const py::sequence& runs, const py::dict& plugins) {
   using namespace py::literals;
   const Equations& equations = model.ensemble().equations;
@@ -99,6 +130,7 @@ void bind_export(py::module_& module) {
   bind_graph(module);
   module.def("names_in", [](const std::string& source) { return names_in(source, "An expression"); });
   module.def("guarded_graph", &guarded_graph);
+  module.def("run_prior", &run_prior);
   module.def("schedule_of", &schedule_of);
 }
 

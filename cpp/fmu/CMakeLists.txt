@@ -2,7 +2,9 @@
 
 include(CheckLinkerFlag)
 
-add_library(_fmu_binary MODULE fmi2.cpp instance.cpp variables.cpp)
+add_library(_fmu_binary MODULE binary.cpp)
+# The parts that it shares with the sources in an FMU.
+target_include_directories(_fmu_binary PRIVATE ${PROJECT_SOURCE_DIR}/python/hybridfit/_export/fmu)
 hybridfit_add_core(_fmu_binary baseline FALSE)
 # Named like an extension module, so that Python finds it wherever it is installed.
 set_target_properties(_fmu_binary PROPERTIES PREFIX "" SUFFIX .so)

@@ -150,6 +150,15 @@ class Schedule(TypedDict):
     firings: list[tuple[float, int, float]]  # time, event and amount
     warnings: list[str]
 
+class RunPrior(TypedDict):
+    initial: dict[
+        int, tuple[float, float, float | None]
+    ]  # by estimated state: typical, variance, only sample
+    measuring_outputs: list[int]
+    between_runs: list[float]  # the variance of each parameter, and then of each rate's factor
+    covariance: list[list[float]]  # of the typical run's states, parameters and factors
+
+def run_prior(model: Model) -> RunPrior: ...
 def names_in(source: str) -> list[str]: ...
 def guarded_graph(model: Model, open_constants: bool) -> GuardedGraph: ...
 def schedule_of(model: Model, runs: Sequence[Run], plugins: Plugins) -> Schedule:

@@ -163,6 +163,7 @@ def select(folder: Path, ids: tuple[int, ...], out: Path) -> None:
 @cli.command()
 @click.argument("model", type=PATH)
 @click.option("--fmu", type=PATH, metavar="FILE", help="Write an FMI 2.0 FMU.")
+@click.option("--no-bands", is_flag=True, help="For an FMU: leave out the bands, which makes it quicker.")
 @click.option("--c", type=PATH, metavar="NAME.c", help="Write C99, as NAME.c and NAME.h.")
 @click.option("--sbml", type=PATH, metavar="FILE", help="Write SBML Level 3.")
 @click.option("--member", type=int, metavar="K", help="For SBML: this member, counted from 0, not the mean.")
@@ -172,7 +173,13 @@ def select(folder: Path, ids: tuple[int, ...], out: Path) -> None:
 @click.option("--run-table", type=PATH, metavar="FILE", help="The constants of that run.")
 @group_option
 def export(
-    model: Path, fmu: Path | None, c: Path | None, sbml: Path | None, groups: tuple[str, ...], **for_sbml: Any
+    model: Path,
+    fmu: Path | None,
+    c: Path | None,
+    sbml: Path | None,
+    no_bands: bool,
+    groups: tuple[str, ...],
+    **for_sbml: Any,
 ) -> None:
     """Write a model for other programs: as an FMU, as C or as SBML."""
     from hybridfit import load
@@ -195,7 +202,7 @@ def export(
     if sbml:
         loaded.export_sbml(sbml, **for_sbml)
     if fmu:
-        loaded.export_fmu(fmu)
+        loaded.export_fmu(fmu, bands=not no_bands)
     click.echo(f"Wrote {' and '.join(map(str, targets))}.", err=True)
 
 

@@ -4,7 +4,9 @@ import json
 import re
 import subprocess
 import sys
+from ctypes import byref, c_void_p
 from pathlib import Path
+from zipfile import ZipFile
 
 import fmpy
 import numpy as np
@@ -29,12 +31,12 @@ class Host:
         description = fmpy.read_model_description(file)
         self.references = {each.name: each.valueReference for each in description.modelVariables}
         self.folder = fmpy.extract(file, file.parent / "unpacked é 100%")
-        self.fmu = fmpy.instantiate_fmu(str(self.folder), description)
+        self.fmu = fmpy.instantiate_fmu(str(self.folder), description, debug_logging=True)
         self.start(**first)
 
-    def start(self, time=0.0, **values):
+    def start(self, time=0.0, stop=None, **values):
         self.time = time
-        self.fmu.setupExperiment(startTime=time)
+        self.fmu.setupExperiment(startTime=time, stopTime=stop)
         self.fmu.enterInitializationMode()
         self.set(**values)
         self.fmu.exitInitializationMode()
@@ -81,10 +83,12 @@ def test_the_command_writes_a_valid_fmu_with_the_studys_names(command):
     names = {}
     for variable in description.modelVariables:
         names.setdefault(variable.causality, []).append(variable.name)
+    assert "der(X of member 0)" in names.pop("local")
+    bands = [f"{name}_{side}" for side in ("lo", "hi") for name in ("X", "S", "P", "OD")]
     assert names == {
         "input": ["T", "fed", "der(fed)", "sample", "bolus", "total(sample)", "total(bolus)"],
-        "output": [*RESULTS, "in_domain"],
-        "parameter": ["X_start", "S_start", "P_start", "V_start", "long_pulses"],
+        "output": [*RESULTS, "in_domain", *bands],
+        "parameter": ["X_start", "S_start", "P_start", "V_start", "long_pulses", "Y", "feed"],
     }
 
 
@@ -263,6 +267,9 @@ def test_reset_starts_afresh(file):
     [
         (lambda host: host.set(X=1), "'X' is an output"),
         (lambda host: host.set(X_start=1), "X_start can only be set before"),
+        (lambda host: host.set(feed=1), "feed can only be set before"),
+        (lambda host: (host.fmu.reset(), host.start(Y=2)), "'Y' must lie between 0.1 and 1"),
+        (lambda host: host.fmu.setRealInputDerivatives([3], [1], [2.0]), "'sample' takes no derivative"),
         (lambda host: host.set(T=np.nan), "'T' was given nan"),
         (lambda host: host.fmu.getReal([999]), "value reference 999"),
         (lambda host: host.fmu.doStep(5, 1), "the last one ended at 0"),
@@ -280,11 +287,60 @@ def test_a_hosts_mistake_is_an_error_with_its_reason(file, capfd, mistake, messa
     assert message in capfd.readouterr().out
 
 
+def test_a_zero_derivative_is_taken_for_every_input(file):
+    host = Host(file)
+    inputs = [host.references[name] for name in ("T", "bolus", "total(bolus)")]
+    for order in (1, 2):
+        host.fmu.setRealInputDerivatives(inputs, [order] * 3, [0.0] * 3)
+    host.step_to(1)
+    assert host.get("V") == 1
+
+
+def test_freeing_no_state_succeeds(file):
+    fmu = Host(file).fmu
+    assert fmu.dll.fmi2FreeFMUstate(fmu.component, byref(c_void_p())) == 0
+    assert fmu.dll.fmi2FreeFMUstate(fmu.component, None) == 0
+
+
+def test_a_step_past_the_stop_time_fails_and_changes_nothing(file, capfd):
+    host = Host(file)
+    host.fmu.reset()
+    host.start(stop=0.3)
+    for _ in range(2):
+        host.step_to(host.time + 0.1)
+    host.set(bolus=0.1)
+    with pytest.raises(FMICallException):
+        host.step_to(0.31)
+    assert "past the stopTime" in capfd.readouterr().out
+    assert host.get("V") == 1
+    host.step_to(host.time + 0.1)  # which rounds to just past 0.3
+
+
+def test_nothing_is_logged_with_logging_off(file, tmp_path, capfd):
+    folder = str(fmpy.extract(file, tmp_path / "unpacked"))
+    description = fmpy.read_model_description(file)
+    fmu = fmpy.instantiate_fmu(folder, description)
+    counts = []
+    for switch in [None, (True, ["logStatusWarning"]), (True, []), (False, [])]:
+        if switch:
+            fmu.setDebugLogging(*switch)
+        with pytest.raises(FMICallException):
+            fmu.getReal([999])
+        counts.append(capfd.readouterr().out.count("999"))
+    assert counts == [0, 0, 1, 0]
+
+
+def test_the_fmu_carries_the_licences_of_its_binary(file):
+    with ZipFile(file) as archive:
+        assert b"Mozilla Public License" in archive.read("documentation/licenses/Eigen.txt")
+        assert b"Niels Lohmann" in archive.read("documentation/licenses/nlohmann-json.txt")
+
+
 def test_a_damaged_model_inside_the_fmu_is_refused(file, tmp_path, capfd):
     folder = fmpy.extract(file, tmp_path / "unpacked")
     (Path(folder) / "resources" / "model.json").write_text("{")
     with pytest.raises(Exception, match="Failed to instantiate"):
-        fmpy.instantiate_fmu(str(folder), fmpy.read_model_description(file))
+        fmpy.instantiate_fmu(str(folder), fmpy.read_model_description(file), debug_logging=True)
     assert "damaged" in capfd.readouterr().out
 
 
@@ -309,4 +365,4 @@ def test_the_binary_needs_only_the_c_library_and_shows_only_its_interface(file):
     shown = subprocess.check_output(
         ["nm", "-D", "--defined-only", "--format=just-symbols", binary], text=True
     )
-    assert [name for name in shown.split() if not name.startswith("fmi2")] == ["hybridfitListVariables"]
+    assert [name for name in shown.split() if not name.startswith("fmi2")] == []

@@ -38,7 +38,8 @@ def write_c(core: _core.Model, file: StrPath) -> None:
 class CSource:
     """Every name in the C begins with `prefix`. The study's names appear only in strings and enumerators."""
 
-    def __init__(self, model: Exported, prefix: str) -> None:
+    def __init__(self, model: Exported, prefix: str, *, rate_factors: bool = False) -> None:
+        """A function's `numbers` hold the parameters, any factors on the rates, and any open constants."""
         self.model, self.prefix = model, prefix
         self.dialect = Dialect(
             function=lambda name: _OF_LIBM.get(name, f"{prefix}_{name}"),
@@ -46,21 +47,27 @@ class CSource:
             infinity="INFINITY",
             nan="NAN",
         )
-        parameters = len(model.names["parameters"])
+        parameters, exponents = len(model.names["parameters"]), model.equations["exponents"]
+
+        def rate(place: int) -> str:
+            if not rate_factors:
+                return f"network[{place}]"
+            return f"(network[{place}] {'+' if exponents[place] else '*'} numbers[{parameters + place}])"
+
         numbers: dict[str, Callable[[int], str]] = {
             "t": lambda _: "t",
             "parameters": "numbers[{}]".format,
-            "constants": lambda place: f"numbers[{parameters + place}]",
+            "constants": lambda place: f"numbers[{parameters + len(exponents) + place}]",
         }
         self.at_point = {model.x: "x"} | model.spellings(
             numbers
             | {
                 "states": "states[{}]".format,
                 "inputs": "inputs[{}]".format,
-                "before": "inputs[{}]".format,
+                "before": "before[{}]".format,
                 "samples": "samples[{}]".format,
                 "amounts": lambda _: "amount",
-                "rates": "network[{}]".format,
+                "rates": rate,
             }
         )
         self.in_block = model.spellings(

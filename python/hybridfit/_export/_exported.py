@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Mapping, Sequence
-from itertools import count, pairwise
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from hybridfit import _core
@@ -43,12 +43,8 @@ class Exported:
         for inputs, units in pairwise(self.stored["structure"]["layer_sizes"]):
             self.layers.append(Layer(inputs, units, first))
             first += (inputs + 1) * units
-        self._unused = count(1 + max(max(each, default=0) for each in self.equations["variables"].values()))
-        self.x = self.new_variable()
+        self.x = 1 + max(max(each, default=0) for each in self.equations["variables"].values())
         """The variable of scalers and activations."""
-
-    def new_variable(self) -> int:
-        return next(self._unused)
 
     def function_of_x(self, source: str) -> Expr:
         return self.graph.parse(source, {"x": self.graph.variable(self.x)})

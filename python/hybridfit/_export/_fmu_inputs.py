@@ -1,27 +1,27 @@
 """Whether a host can stand in for a model's interpolators, as an FMU takes each input's value as given."""
 
-import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 
 from hybridfit._errors import HybridFitError, ModelError
+from hybridfit._structs import Input
 from hybridfit.plugins import Array, GuardedInterpolator, Pieces, held, straight
 from hybridfit.plugins._behaviour import agree, along, probe_logs
 from hybridfit.plugins._registry import STANDARD_PACKAGE
 
 
-def with_standard_inputs(model_text: str, interpolators: Mapping[str, GuardedInterpolator]) -> str:
-    """The model file, naming Const or Linear for each plugin that behaves so: the binary knows only those."""
-    model = json.loads(model_text)
-    foreign = [
-        (each, plugin)
-        for each in model["process"]["inputs"]
-        if (plugin := interpolators[each["interpolation"]]).package != STANDARD_PACKAGE
-    ]
-    for each, plugin in foreign:
-        if standard := _standard_form(plugin, each["name"]):
-            each.update(interpolation=standard, package=STANDARD_PACKAGE)
-    return json.dumps(model, indent=1) if foreign else model_text
+def held_inputs(inputs: Iterable[Input], interpolators: Mapping[str, GuardedInterpolator]) -> set[str]:
+    """The inputs and slopes whose values jump, so that a host must not interpolate them."""
+    found = set()
+    for each in inputs:
+        plugin = interpolators[each.interpolation]
+        is_standard = plugin.package == STANDARD_PACKAGE
+        form = each.interpolation.lower() if is_standard else _standard_form(plugin, each.name)
+        if form in ("const", "step", "sum"):
+            found.add(each.name)
+        if form == "linear":
+            found.add(f"der({each.name})")
+    return found
 
 
 def _standard_form(plugin: GuardedInterpolator, input_name: str) -> str | None:
@@ -38,9 +38,9 @@ def _standard_form(plugin: GuardedInterpolator, input_name: str) -> str | None:
         )
 
     if matches(held):
-        return "Const"
+        return "const"
     if matches(straight):
-        return "Linear"
+        return "linear"
     if plugin.has_slope and matches(straight, rows=1):
         return None
     raise ModelError(

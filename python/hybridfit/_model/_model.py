@@ -128,12 +128,15 @@ class Model:
         ensemble, schedule = (self.ensemble, None) if run is None else self.ensemble.schedule(run, run_table)
         write_sbml(ensemble.core, file, member, schedule)
 
-    def export_fmu(self, file: StrPath) -> None:
-        """Write an FMI 2.0 Co-Simulation FMU for this kind of machine."""
+    def export_fmu(self, file: StrPath, *, bands: bool = True) -> None:
+        """Write an FMI 2.0 FMU, with its C source and a binary for this kind of machine.
+
+        Without `bands`, it has fewer states and is quicker.
+        """
         from hybridfit._export._fmu import write_fmu
 
         warn_if_typical(self.ensemble)
-        write_fmu(self.to_json(), self.ensemble.plugins()["interpolators"], file)
+        write_fmu(self.ensemble.core, self.ensemble.plugins()["interpolators"], file, bands)
 
     def to_json(self) -> str:
         """The text of the model file."""
