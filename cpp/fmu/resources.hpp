@@ -81,7 +81,7 @@ class Resources {
       states_.push_back({each.at("size"), each.at("floor"), each.at("guarded"), each.at("is_volume"),
                          each.at("has_initial"), each.at("fit"), each.at("output"), each.at("reads_sample"),
                          each.at("typical"), each.at("variance"),
-                         number_or(each.at("only_sample"), hf::kMissing)});
+                         number_or(each.at("only_sample"), hf::kInfinity)});
     for (const Json& each : stored.at("probe")) probes_.push_back({each.at("coordinate"), each.at("spread")});
 
     Description& d = description;

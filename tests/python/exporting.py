@@ -46,6 +46,11 @@ def example(name):
 
 
 @cache
+def clone_b():
+    return example("mammalian")[0].for_group("B")
+
+
+@cache
 def awkward():
     """Keywords as names, every function, a switch, a short pulse, and boluses into a logged volume."""
     times, rng = np.arange(7.0), np.random.default_rng(5)
@@ -80,6 +85,7 @@ def awkward():
         },
         terms={
             "x": "0.3 + 0.1 * int",
+            "ramp": "time + 1",
             "delay": " + ".join(f"{each}(x)" for each in functions.split()) + " + x^pi - -x^2 - (x - 1)",
             "states": "min(x, 0.41) / max(x, 0.4) / (x * 2) + where(t == 0, 0, 0) + where(x != 7, 1, 2)",
         },
@@ -111,7 +117,10 @@ def case(name):
         if name.endswith("starved"):
             run = run.assign(**{column: run[column] * 0.02 for column in ("F", "bolus") if column in run})
             run = run.assign(Glc=run["Glc"] * 0.15)
+        run = run.assign(clone="B") if "clone" in run else run
         predicted = model.predict(run, threads=1)
     if name.endswith("starved"):
         assert predicted["Glc"].min() < 0.05 * predicted["Glc"].max()
+    if "clone" in run:
+        model, run = clone_b(), run.drop(columns="clone")
     return Case(model, run.reset_index(drop=True), predicted)

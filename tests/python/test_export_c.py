@@ -122,7 +122,8 @@ def test_the_indicators_change_sign_at_a_pulse_and_before_a_state_runs_out(compi
         return np.sign(plant.results("indicators", 10, 0, time, states, np.ones(3)))
 
     assert [(signs(1.0, states) != signs(time, states)).sum() for time in (1.2, 1.305, 1.4)] == [0, 1, 2]
-    assert (signs(1.0, states) != signs(1.0, states * [1, 1e-4, 1, 1])).sum() == 1
+    plant, states = compiled(case("microbial").model), case("microbial").first_states
+    assert (signs(1.0, states) != signs(1.0, states * [1, 1e-4, 1])).sum() == 1
 
 
 def scattered(plant, known, cells):

@@ -6,7 +6,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from exporting import CASES, case
+from exporting import CASES, case, example
 
 import hybridfit as hf
 
@@ -40,7 +40,7 @@ def exported(model, folder, **options):
     return Runner(folder / "plant.xml")
 
 
-@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize("name", [name for name in CASES if name != "mammalian"])
 def test_a_file_with_its_run_reproduces_predict(tmp_path, name):
     model, run, _ = known = case(name)
     others = [*model.rates, *(term["name"] for term in model.process["terms"])]
@@ -48,6 +48,15 @@ def test_a_file_with_its_run_reproduces_predict(tmp_path, name):
     found = exported(model, tmp_path, run=run).simulate(known.times, names + others)
     known.assert_agrees(found, names)
     known.assert_agrees(found, others, share=1e-3)
+
+
+def test_a_run_chooses_its_own_clone(tmp_path):
+    (model, run), known = example("mammalian"), case("mammalian")
+    known.assert_agrees(
+        exported(model, tmp_path, run=run.assign(clone="B")).simulate(known.times, model.states), model.states
+    )
+    with pytest.warns(hf.HybridFitWarning, match="typical clone"):
+        model.export_sbml(tmp_path / "other.xml", run=run.assign(clone="new"))
 
 
 def test_states_inputs_and_doses_can_be_set_by_hand(tmp_path):
@@ -88,7 +97,9 @@ def test_one_member_with_another_constant_and_parameter(command, tmp_path):
 
 
 def test_keywords_keep_their_names_as_ids(tmp_path):
-    ids = exported(case("awkward").model, tmp_path).ids
+    ids = (runner := exported(case("awkward").model, tmp_path)).ids
+    runner.set(**{"der(time)": 0.25})
+    assert np.diff(runner.simulate([0, 2], ["ramp"])["ramp"]) == pytest.approx(0.5)
     assert all(ids[name] == name for name in ["time", "pi", "true", "inf", "lambda", "avogadro", "piecewise"])
     assert ids["OD 600/*µ*/"] == "OD_600_____"
 

@@ -9,7 +9,7 @@ import fmpy
 import numpy as np
 import pandas as pd
 import pytest
-from exporting import CASES, case
+from exporting import CASES, case, example
 from fmpy.fmi1 import FMICallException
 from fmpy.validation import validate_fmu
 
@@ -143,6 +143,14 @@ def test_constants_and_parameters_can_be_set(simulate):
     known.assert_agrees(found, model.states)
     known.assert_agrees(found, bands_of(model), share=1e-3)
     assert abs(found["Glc"][2] - stepped(model, times, states, inputs).predicted["Glc"][2]) > 1
+
+
+@every_way
+def test_the_typical_clone_has_the_wide_bands_of_one_never_seen(simulate):
+    model, times = example("mammalian")[0], [0.0, 1.0, 2.0]
+    states = dict(zip(model.states, case("mammalian").first_states, strict=True))
+    found = simulate(model, times, T=37, **{f"{name}_start": each for name, each in states.items()})
+    stepped(model, times, states, {"T": 37}).assert_agrees(found, bands_of(model), share=1e-3)
 
 
 @pytest.fixture(scope="module", params=["learned", "plain"])

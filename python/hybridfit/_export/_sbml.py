@@ -48,6 +48,9 @@ class _Shared:
             else document.parameter(ids[name], model.stored["typical_inputs"][i], name=name)
             for i, name in enumerate(model.names["inputs"])
         ]
+        for name in model.names["inputs"]:
+            if not schedule and f"der({name})" in model.names["inputs"]:
+                document.set_slope(ids[name], document.ref(ids[f"der({name})"]))
         self.constants = [
             document.parameter(ids[each.name], each.value, name=each.name, constant=True)
             for each in process.constants

@@ -4,6 +4,9 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from numpy.polynomial import Chebyshev, chebyshev
+from scipy.special import erfcx
+
 from hybridfit._errors import HybridFitError, ModelError
 from hybridfit._export._exported import printable
 from hybridfit._export._printer import Dialect, Identifiers
@@ -18,9 +21,13 @@ _OF_MATHML = {"power": "pow", "log": "ln", "atan": "arctan"} | {
 }
 
 
-def _erf_series(terms: int = 75) -> str:
-    """The sum of (2 x²)^n / (2n + 1)!!, which has converged where 1 - erf(x) is still above 1e-12."""
-    return "".join(f"(1 + 2 * x^2 / {2 * n + 1} * " for n in range(1, terms)) + "1" + ")" * (terms - 1)
+def _erf_of_size() -> str:
+    """erf(|x|) to 1e-13, since erfc(a) exp(a²) is nearly a polynomial in 1 / (a + 3)."""
+    fit = Chebyshev.interpolate(lambda t: erfcx(1 / t - 3), 15, domain=(1 / 9, 1 / 3))
+    offset, scale = map(float, fit.mapparms())
+    *lower, highest = map(float, chebyshev.cheb2poly(fit.coef))
+    powers = "".join(f"({each!r} + ({offset!r} + {scale!r} / (abs(x) + 3)) * " for each in lower)
+    return f"(1 - exp(-x * x) * {powers}{highest!r}{')' * len(lower)})"
 
 
 # What Level 3 Version 1 lacks: the arguments, and then the body.
@@ -31,7 +38,7 @@ _DEFINED = {
     "softplus": "x, piecewise(x, x > 0, 0) + ln(1 + exp(-abs(x)))",
     "expm1": "x, piecewise(x + x^2 / 2, abs(x) < 1e-5, exp(x) - 1)",
     "log1p": "x, piecewise(x - x^2 / 2, abs(x) < 1e-5, ln(1 + x))",
-    "erf": f"x, piecewise(1, x > 5, -1, x < -5, 2 / sqrt(pi) * x * exp(-(x^2)) * {_erf_series()})",
+    "erf": f"x, piecewise(1, x > 0, -1, x < 0, 0) * {_erf_of_size()}",
     "fade": "state, push, scale, lowest, piecewise(1, push >= 0 || state <= lowest || state * scale >= 1, "
     "0, state <= 0, 1 - (1 - state * scale)^2)",
 }

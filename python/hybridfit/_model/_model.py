@@ -123,9 +123,8 @@ class Model:
         """
         from hybridfit._export._sbml import write_sbml
 
-        if run is None:
-            warn_if_typical(self.ensemble)
         ensemble, schedule = (self.ensemble, None) if run is None else self.ensemble.schedule(run, run_table)
+        warn_if_typical(ensemble)
         write_sbml(ensemble.core, file, member, schedule)
 
     def export_fmu(self, file: StrPath, *, bands: bool = True) -> None:

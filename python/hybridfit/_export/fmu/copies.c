@@ -153,8 +153,8 @@ static void judge_first_sample(Copies* c, int p, double sample, double measured,
   if (!isfinite(own + at_typical)) return;
   const double pull = at_typical / (at_typical + usual->variance);
   const double deviations = fabs(gap) / sqrt(at_typical + usual->variance);
-  const double alike =
-      isnan(usual->only_sample) ? fmin(fmax((4.5 - deviations) / 2, 0), 1) : measured == usual->only_sample;
+  const double alike = isfinite(usual->only_sample) ? measured == usual->only_sample
+                                                    : fmin(fmax((4.5 - deviations) / 2, 0), 1);
   c->borrowed[p] = pull < 0.2 ? 0 : alike * pull;
   c->shifts[p] = c->borrowed[p] * gap;
   c->variances[p] = c->borrowed[p] > 0 ? own + alike * (pull * usual->variance - own) : sample == 0 ? 0 : own;
