@@ -27,6 +27,14 @@ auto on_runs(const py::sequence& runs, const py::dict& plugins, const Work& work
   return without_gil([&] { return work(tables, adapted); });
 }
 
+template <auto compute>
+py::object table_by(const Model& model, const py::sequence& runs, const py::dict& plugins, int threads,
+                    const py::object& progress) {
+  return to_python(on_runs(runs, plugins, [&](const auto& tables, const auto& adapted) {
+    return (model.*compute)(tables, adapted, threads, to_progress(progress));
+  }));
+}
+
 /// The fields of a struct and of all those inside it, for a test to compare with the dataclasses.
 template <class T>
 void list_fields(const T& value, py::dict& found) {
@@ -139,24 +147,10 @@ void bind_model(py::module_& module) {
       .def("groups", &Model::groups)
       .def("for_group", &Model::for_group)
       .def("has_domain", &Model::has_domain)
-      .def(
-          "predict",
-          [](const Model& model, const py::sequence& runs, const py::dict& plugins, int threads,
-             const py::object& progress) {
-            return to_python(on_runs(runs, plugins, [&](const auto& tables, const auto& adapted) {
-              return model.predict(tables, adapted, threads, to_progress(progress));
-            }));
-          },
-          "runs"_a, "plugins"_a, "threads"_a = 0, "progress"_a = py::none())
-      .def(
-          "forecast",
-          [](const Model& model, const py::sequence& runs, const py::dict& plugins, int threads,
-             const py::object& progress) {
-            return to_python(on_runs(runs, plugins, [&](const auto& tables, const auto& adapted) {
-              return model.forecast(tables, adapted, threads, to_progress(progress));
-            }));
-          },
-          "runs"_a, "plugins"_a, "threads"_a = 0, "progress"_a = py::none())
+      .def("predict", &table_by<&Model::predict>, "runs"_a, "plugins"_a, "threads"_a = 0,
+           "progress"_a = py::none())
+      .def("forecast", &table_by<&Model::forecast>, "runs"_a, "plugins"_a, "threads"_a = 0,
+           "progress"_a = py::none())
       .def(
           "predict_held_out",
           [](const Model& model, const py::sequence& runs, const py::dict& plugins, int threads) {

@@ -3,7 +3,7 @@
 import glob
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -18,6 +18,9 @@ from hybridfit_cli._options import (
     study_options,
     table_option,
 )
+
+if TYPE_CHECKING:
+    from hybridfit import Model
 
 
 def _show_version(ctx: click.Context, _param: click.Parameter, asked: bool) -> None:
@@ -106,26 +109,16 @@ def search(study: Path, overrides: dict[str, Any], out: Path, resume: bool, sche
 
 @cli.command()
 @new_data_options
-def predict(
-    model: Path, data: tuple[Path, ...], out: Path | None, run_table: Path | None, threads: int
-) -> None:
+def predict(model: Path, data: tuple[Path, ...], out: Path | None, **options: Any) -> None:
     """Predict new runs, as a CSV table."""
-    from hybridfit import load
-
-    _protect([model, model / "model.json", *_matches([*data, run_table or ""], Path())], out)
-    show_table(load(model).predict(data, run_table=run_table, threads=threads), out)
+    show_table(_model_for(model, data, options["run_table"], out).predict(data, **options), out)
 
 
 @cli.command()
 @new_data_options
-def forecast(
-    model: Path, data: tuple[Path, ...], out: Path | None, run_table: Path | None, threads: int
-) -> None:
+def forecast(model: Path, data: tuple[Path, ...], out: Path | None, **options: Any) -> None:
     """Predict the rest of running batches from their samples so far."""
-    from hybridfit import load
-
-    _protect([model, model / "model.json", *_matches([*data, run_table or ""], Path())], out)
-    show_table(load(model).forecast(data, run_table=run_table, threads=threads), out)
+    show_table(_model_for(model, data, options["run_table"], out).forecast(data, **options), out)
 
 
 @cli.command()
@@ -218,6 +211,14 @@ def plugins() -> None:
         click.echo(f"{name:<{width}}  {kind:<12}  {package}")
     for problem in registry.problems:
         click.echo(f"Warning: {problem}", err=True)
+
+
+def _model_for(model: Path, data: tuple[Path, ...], run_table: Path | None, out: Path | None) -> "Model":
+    """Loads the model, unless `out` would overwrite it or the data."""
+    from hybridfit import load
+
+    _protect([model, model / "model.json", *_matches([*data, run_table or ""], Path())], out)
+    return load(model)
 
 
 def _matches(patterns: Iterable[str | Path], folder: Path) -> list[Path]:

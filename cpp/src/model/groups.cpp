@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "hybridfit/errors.hpp"
 #include "model/estimates.hpp"
@@ -13,6 +14,9 @@ namespace {
 
 /// By how much groups differ, as a share, where there are too few to tell.
 constexpr double kUsualGroupSpread = 0.2;
+
+/// A spread with few degrees of freedom is itself uncertain.
+double caution_for(double freedom) { return student_quantile(std::max(freedom, 3.0)) / kNormalQuantile; }
 
 void take_parameters(const Process& process, const GroupFit& group, Member& member) {
   const int size = length(process.parameters) + length(process.states);
@@ -61,20 +65,18 @@ std::vector<double> spreads_between_groups(const Equations& equations, const Mem
       ++counts[k];
     }
   }
-  // A few groups say little of each rate's spread, so it leans on that of all rates.
-  const double pooled =
-      (std::accumulate(spreads.begin() + parameters, spreads.end(), 0.0) + square(kUsualGroupSpread)) /
-      (rates > 0 ? rates * std::max(counts.back() - 1, 0.0) + 1 : 1);
+  const double of_all_rates = std::accumulate(spreads.begin() + parameters, spreads.end(), 0.0);
   for (int k = 0; k < length(spreads); ++k) {
-    const double groups = counts[k];
+    const double groups = counts[k], freedom = std::max(groups - 1, 1.0);
     if (groups == 0) continue;
     if (k >= parameters) {
-      spreads[k] = std::sqrt((spreads[k] + pooled) / groups * (1 + 1 / groups));
-    } else if (groups == 1) {
-      spreads[k] = kUsualGroupSpread * std::abs(member.parameters[k]);
+      // A few groups may be alike by chance. So the other rates and the usual spread each count as one more.
+      const double variance =
+          (spreads[k] + of_all_rates / (rates * freedom) + square(kUsualGroupSpread)) / (groups + 1);
+      spreads[k] = std::sqrt(variance * (1 + 1 / groups)) * caution_for(groups);
     } else {
-      spreads[k] = std::sqrt(spreads[k] / (groups - 1)) * student_quantile(std::max(groups - 1, 3.0)) /
-                   kNormalQuantile;
+      spreads[k] = groups > 1 ? std::sqrt(spreads[k] / freedom) * caution_for(freedom)
+                              : kUsualGroupSpread * std::abs(member.parameters[k]);
     }
   }
   return spreads;

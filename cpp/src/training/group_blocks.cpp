@@ -131,8 +131,10 @@ void GroupSpreads::adapt(LevenbergMarquardt& optimiser, const Vector& determined
     of_kinds[kind(key)].first += each.values.squares, of_kinds[kind(key)].second += each.decided;
   for (const auto& [key, each] : own) {
     const auto [squares, decided] = of_kinds[kind(key)];
-    const double common = (squares + strategy.usual_groups * square(usual_spread(strategy, kind(key)))) /
-                          (decided + strategy.usual_groups + 1e-9);
+    // Nothing is usual for a parameter, so the data soon outweighs that guess.
+    const double extra = key.first == Quantity::parameter ? 1 : strategy.usual_groups;
+    const double common =
+        (squares + extra * square(usual_spread(strategy, kind(key)))) / (decided + extra + 1e-9);
     const double wanted = std::sqrt((each.values.squares + strategy.pooled_groups * common) /
                                     (each.decided + strategy.pooled_groups + 1e-9));
     spreads_[key] = std::clamp(std::max(wanted, 1e-3), 0.7 * each.spread, 2 * each.spread);

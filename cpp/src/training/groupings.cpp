@@ -64,8 +64,10 @@ void Groupings::keep_in_training(std::vector<Split>& boots) const {
     const bool apart = split.train.size() + split.valid.size() == all.size();
     std::vector<bool> trains(all.size());
     for (const int run : split.train) trains[run] = true;
+    const auto is_needed = [&](int run) { return !trains[run] && !can_spare(run, trains); };
+    if (std::ranges::none_of(all, is_needed)) continue;
     for (const int run : all) {
-      if (trains[run] || can_spare(run, trains)) continue;
+      if (!is_needed(run)) continue;
       trains[run] = true;
       if (!apart) continue;
       // The run that has been validated least takes its place.

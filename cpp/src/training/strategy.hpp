@@ -133,11 +133,11 @@ struct Strategy {
   // Groups of runs.
   /// The spreads between groups before the data has a say: of the logarithm of a factor on a rate, of the
   /// bias of a hidden unit and of an output, and of a parameter, which the study has said to differ. 0: off.
-  double group_factor_spread = 0.2, group_unit_spread = 0.1, group_output_spread = 0.05,
+  double group_factor_spread = 0.2, group_unit_spread = 0.25, group_output_spread = 0.1,
          group_parameter_spread = 1;
   /// The spread of each kind leans on those, as if so many more groups had shown them; and that of each rate
   /// or bias on its kind's.
-  double usual_groups = 1, pooled_groups = 3;
+  double usual_groups = 10, pooled_groups = 6;
 
   /// A network can fit a few runs by balancing them on a knife's edge, from which any other run falls off. So
   /// up to this many runs are trained with copies whose initial states differ by this share. 0: off.
