@@ -74,7 +74,7 @@ def awkward():
     study = hf.Study(
         {"files": [runs], "run": "run", "time": "hour"},
         inputs={"time": "Linear", "volatile": "Const"},
-        constants={"pi": 3.0, "e": 0.4},
+        constants={"pi": 3.0, "e": 0.4, "off": 0.0},
         parameters={"inf": {"start": 0.3, "min": 0.1, "max": 0.5}},
         network={
             "inputs": ["double", "time * e"],
@@ -92,12 +92,14 @@ def awkward():
         states={
             "double": "-lambda * double + where(t > 1.3, where(t < 1.31, 20, 0), 0)",
             "int": "avogadro * int + 0.001 * delay * states + der(time)",
-            "piecewise": {"rate": "-where(piecewise > e, inf, 0)", "nonnegative": True},
+            "piecewise": {"rate": "-where(piecewise > e, inf, 0) - off", "nonnegative": True},
             "µ": "-inf * µ",
+            "sink": "off",
         },
         initial={
             "int": {"start": "NAN / pi", "fit": False},
             "piecewise": "2 * e",
+            "sink": 0,
             "µ": {"start": 1.0, "fit": True},
         },
         outputs={"OD 600/*µ*/": "int * µ", "NAN": "pi * int"},

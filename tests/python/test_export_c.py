@@ -198,7 +198,7 @@ def test_the_vectorised_functions_are_accurate(tmp_path, flags):
 def test_names_stay_text_and_nothing_is_allocated(compiled):
     model = case("awkward").model
     plant = compiled(model)
-    assert plant.names("state") == ["double", "int", "piecewise", "µ"]
+    assert plant.names("state") == ["double", "int", "piecewise", "µ", "sink"]
     assert plant.names("input") == [*model.inputs, "der(time)"]
     assert "OD 600/*µ*/" in plant.names("output")
     assert "alloc" not in subprocess.check_output(["nm", "-u", plant.file], text=True)

@@ -118,6 +118,18 @@ def test_initial_values_keywords_switches_and_a_logged_volume(simulate):
     known.assert_agrees(found, bands_of(model), share=0.02)
 
 
+@every_way
+def test_a_flux_that_a_constant_switches_on_fades_in_both_balances(simulate):
+    model = case("awkward").model
+    found = simulate(model, [0.0, 3.0], off=1.0).iloc[-1]
+    changed = model.with_values({"off": 1.0}).simulator(
+        0, {"double": 2, "NAN": 3}, {"time": 1, "der(time)": 0, "volatile": 1}
+    )
+    changed.advance_to(3)
+    assert found["piecewise"] == pytest.approx(0, abs=1e-6)
+    assert 0.4 < found["sink"] == pytest.approx(changed.states["sink"], rel=1e-4)
+
+
 def stepped(model, times, states, inputs):
     """The states and bands of Python's simulator."""
     simulator, rows = model.simulator(times[0], states, inputs), []

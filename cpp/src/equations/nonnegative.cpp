@@ -134,8 +134,9 @@ class Guardian {
 
   /// Whether a push can be negative when the state is 0. Without a minus sign or a parameter, flows, volumes
   /// and concentrations only give products that are not.
-  bool may_fall(Expr push, int state) {
-    return std::ranges::any_of(graph_.parts({at_zero(push, state)}), [&](Expr part) {
+  bool may_fall(Expr push, int state) { return has_a_sign(at_zero(push, state)); }
+  bool has_a_sign(Expr expr) const {
+    return std::ranges::any_of(graph_.parts({expr}), [&](Expr part) {
       const Node node = graph_[part];
       return node.op == Op::subtract || node.scale < 0 || node.offset < 0 || is_parameter(part);
     });
@@ -214,10 +215,16 @@ class Guardian {
   }
 
   /// Open constants take the study's values, so that the same terms fade as where they are folded.
+  /// Consumption that a constant of 0 switches off fades too, since the constant may be set later.
   Expr at_zero(Expr expr, int state) {
     std::map<Expr, Expr> values = open_constants_;
+    std::erase_if(values, [&](const auto& each) { return graph_.equals(each.second, 0); });
     values.insert({graph_.variable(state), graph_.constant(0)});
-    return graph_.without_names(graph_.substitute({expr}, values))[0];
+    const Expr open = graph_.without_names(graph_.substitute({expr}, values))[0];
+    if (values.size() > open_constants_.size()) return open;
+    const Expr folded = graph_.substitute({open}, open_constants_)[0];
+    const bool may_consume = has_a_sign(open) || graph_.uses({open}, layout_.rates(), INT_MAX);
+    return graph_.equals(folded, 0) && may_consume ? open : folded;
   }
   bool vanishes(Expr expr, int state) { return graph_.equals(at_zero(expr, state), 0); }
 

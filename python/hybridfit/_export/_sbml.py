@@ -277,8 +277,13 @@ class _Writer:
         if schedule:
             times = {time for curve in schedule["curves"] for time in _corners(curve)}
             triggers += [f"{self.shared.t} > {time!r}" for time in sorted(times)]
+        if not triggers:
+            return
+        # COPASI restarts only where an event changes something that it integrates.
+        count = self.document.parameter(stops := self.document.ids.new("stops"), 0)
+        self.document.set_slope(stops, "0")
         for number, trigger in enumerate(dict.fromkeys(triggers)):
-            self.document.event(f"stop{number}", trigger, _STOP, {})
+            self.document.event(f"stop{number}", trigger, _STOP, {stops: f"{count} + 1"})
 
     def _add_firings(self, events: Sequence[_Event], schedule: "_core.Schedule") -> None:
         """Each hands its amount to the study's event, which goes before the next."""

@@ -111,14 +111,14 @@ static int copies_watch(Copies* c, double time, Reason* reason) {
   return fail(reason, "Every member of the model has diverged by time %g.", time);
 }
 
-/* Leaves one copy's results in `row`. A state that rounding has taken just below 0 counts as 0. */
+/* Leaves one copy's results in `row`. A state that a solver has taken just below 0 counts as 0. */
 static void evaluate_row(Copies* c, int copy, double time, const double* inputs, int outputs_only) {
   const Description* model = c->model;
   const Setting setting = setting_of(c, copy, time, inputs);
   double *outputs = c->row + model->states, *rates = outputs + model->outputs;
   for (int i = 0; i < model->states; ++i) {
     const double state = states_of(c, copy)[i];
-    c->row[i] = model->state[i].guarded && state < 0 && state > -1e-3 * model->state[i].floor ? 0 : state;
+    c->row[i] = model->state[i].guarded && state < 0 && state > -0.1 * model->state[i].floor ? 0 : state;
   }
   backend_evaluate(c->backend, OUTPUTS, setting, c->row, outputs);
   if (outputs_only) return;
