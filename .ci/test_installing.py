@@ -58,7 +58,7 @@ def wheel():
 def test_the_demo_runs_from_the_wheel(install, run, wheel, tmp_path):
     install(wheel)
     run("hybridfit", "demo")
-    run("hybridfit", "export", "demo/results/model.json", "--fmu", "demo.fmu")
+    run("hybridfit", "export", "demo/results/model.json", "--fmu", "demo.fmu", "--c", "demo.c")
     assert (tmp_path / "demo/results/report.html").stat().st_size > 0
     assert (tmp_path / "demo.fmu").stat().st_size > 0
     if platform.machine() == "x86_64":

@@ -129,7 +129,7 @@ def test_the_indicators_change_sign_at_a_pulse_and_before_a_state_runs_out(compi
 def scattered(plant, known, cells):
     """States down to where consumption fades, and inputs; a column for each cell."""
     rng = np.random.default_rng(3)
-    sizes = known.predicted[list(known.model.states)].max().to_numpy()
+    sizes = known.predicted[list(known.model.states)].max().clip(lower=0.1).to_numpy()
     inputs = inputs_of(plant, known.model, known.run, 5, known.times[5])
     states = sizes[:, None] * rng.uniform(0.03, 1, (len(sizes), cells)) ** 2
     return states, (inputs[:, None] + 0.01) * rng.uniform(0.95, 1.05, (len(inputs), cells))

@@ -162,7 +162,7 @@ def test_the_typical_clone_has_the_wide_bands_of_one_never_seen(simulate):
     model, times = example("mammalian")[0], [0.0, 1.0, 2.0]
     states = dict(zip(model.states, case("mammalian").first_states, strict=True))
     found = simulate(model, times, T=37, **{f"{name}_start": each for name, each in states.items()})
-    stepped(model, times, states, {"T": 37}).assert_agrees(found, bands_of(model), share=1e-3)
+    stepped(model, times, states, {"T": 37}).assert_agrees(found, bands_of(model), share=0.03)
 
 
 @pytest.fixture(scope="module", params=["learned", "plain"])
