@@ -304,3 +304,19 @@ def test_the_command_writes_the_forecast(model, command, tmp_path):
         "overwrite"
         in command("forecast", "model.json", "running.csv", "--out", "running.csv", status=2).output
     )
+
+
+def test_a_networks_rates_adapt_even_where_training_found_the_runs_alike(cultures, tmp_path):
+    stored = json.loads(cultures[0].to_json())
+    for member in stored["members"]:
+        member["variation"]["rates"] = [0.0]
+    (tmp_path / "alike.json").write_text(json.dumps(stored))
+    model = hf.load(tmp_path / "alike.json")
+    factors = []
+    for speed in (0.98, 1.02):
+        reactor = model.simulator(0, {"X": 0.5}, {"T": 33})
+        for time in range(1, 11):
+            reactor.advance_to(time)
+            reactor.observe({"X": 18 / (1 + (18 / 0.5 - 1) * np.exp(-speed * 0.36 * time))})
+        factors.append(reactor.rate_factors["mu"])
+    assert 0.005 < factors[1] - factors[0] < 0.04

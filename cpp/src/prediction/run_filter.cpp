@@ -20,6 +20,9 @@ constexpr double kRateDrift = 0.3;
 /// How far coefficients may differ, as shares: where training learned no spreads, and once a run has left its
 /// prediction.
 constexpr double kAssumedSpread = 0.1, kDepartedSpread = 0.2;
+/// Runs may differ by too little for training to prove it, or the network may have explained that away. So
+/// its rates differ at least by this share, or by that of the noise where the data is more exact.
+constexpr double kLeastRateSpread = 0.02;
 /// The share of a departure that may be a jump of the states, even where the usual differences explain it.
 constexpr double kJumpShare = 0.3;
 /// A coefficient this many standard deviations from the typical one is like none in training.
@@ -46,8 +49,12 @@ RunFilter::RunFilter(const Ensemble& ensemble)
       steps_(size_),
       variances_(model_factors_.size()) {
   const std::vector<Band>& of_outputs = ensemble.data.bands;
-  Moments factors;
-  for (const Band& band : of_outputs) factors.add(band.model_factor);
+  Moments factors, noise;
+  for (int o = 0; const Band& band : of_outputs) {
+    factors.add(band.model_factor);
+    noise.add(bands.noise_variance(o++, band.sigma) / square(band.sigma));
+  }
+  least_rate_variance_ = std::min(noise.mean, square(kLeastRateSpread));
   if (factors.count > 0) common_factor_ = factors.mean;
   model_factors_.setConstant(common_factor_);
   for (int c = 0; c < model_factors_.size() && !of_outputs.empty(); ++c)
@@ -107,7 +114,8 @@ void RunFilter::begin(const RunView& run, const InitialValues* initial) {
 
 void RunFilter::seed(bool all) {
   for (int c = 0; c < size_; ++c) {
-    const double variance = belief_.covariance(c, c) + square(belief_.shift[c]);
+    const double variance =
+        belief_.covariance(c, c) + square(belief_.shift[c]) + (calibrated_ == 0) * least_variance(c);
     steps_[c] =
         has_uncertainty() && (all || variance > 0)
             ? std::max(kProbeDeviations * std::sqrt(std::max(variance, 0.0)), kLeastProbeShare * size_of(c))
@@ -145,6 +153,10 @@ void RunFilter::drop_uncertainty() {
 
 void RunFilter::calibrate() {
   if (std::exchange(calibrated_, 1) != 0) return;
+  for (int c = states_; c < size_; ++c) {
+    const double lacking = std::max(least_variance(c) - usual_[c - states_], 0.0);
+    belief_.covariance(c, c) += lacking, usual_[c - states_] += lacking;
+  }
   belief_.covariance *= square(common_factor_);
   usual_ *= square(common_factor_);
 }

@@ -79,6 +79,9 @@ class RunFilter {
   template <class Visit>
   void for_each_saved(const Visit& visit);
   bool assumes_spreads() const { return ensemble_.variation.noise.empty() && !ensemble_.has_group_spreads(); }
+  double least_variance(int coordinate) const {
+    return coordinate < size_ - length(ensemble_.equations.exponents) ? 0 : least_rate_variance_;
+  }
   double size_of(int coordinate) const;
   void judge_first_samples(const Schedule& schedule);
   void seed(bool all);
@@ -97,7 +100,7 @@ class RunFilter {
   double observed_at_ = 0, tracks_ = 1, calibrated_ = 0, departed_ = 0;
 
   Eigen::VectorXd model_factors_;
-  double common_factor_ = 1;
+  double common_factor_ = 1, least_rate_variance_ = 0;
   InitialValues initial_;
   Eigen::VectorXd point_, steps_, variances_;
 };
