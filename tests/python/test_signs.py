@@ -104,6 +104,12 @@ def test_a_death_rate_of_the_same_number_goes_on_without_substrate():
     np.testing.assert_allclose(table["X"], 2 * np.exp(-0.1 * LATE), rtol=1e-4)
 
 
+def test_a_sample_below_its_detection_limit_shows_that_a_state_runs_out():
+    frame = run_of(time=EARLY, X=1.0, A=[4, 3.5, 3, 2.5, 2, 1.5, 1, "<0.8", "<0.8"])
+    text = str(check(frame, network=LINEAR, states={"X": "0", "A": "-q"}))
+    assert "'A' is held at 0, as its samples come down to 0" in text
+
+
 def test_check_shows_what_is_held_and_why():
     frame = run_of(time=EARLY, X=1.0, A=10 - EARLY, B=4 - EARLY, C=1 - EARLY, D=9 - EARLY)
     states = {"X": "0", "A": "-q", "B": "-q", "C": "-q", "D": {"rate": "-1", "nonnegative": True}}

@@ -68,7 +68,12 @@ std::vector<StateScale> state_scales(const Equations& equations, const RunSet& d
     for (int o = 0; o < length(data.sigmas); ++o) {
       if (equations.state_of_output(o) != i) continue;
       scale.sigma = std::min(data.sigmas[o], size);
-      for (const SampledRun& run : data.runs) std::ranges::for_each(run.samples.outputs[o].values, see);
+      for (const SampledRun& run : data.runs) {
+        std::ranges::for_each(run.samples.outputs[o].values, see);
+        // Below its detection limit, a state has come as near to 0 as its samples can show.
+        for (const Sample& sample : run.samples.values)
+          if (sample.output == o && sample.censored < 0) see(0);
+      }
     }
     const double resolution = std::max(resolution_of(equations, data, i), 1e-12 * size);
     scale.floor = std::min(1e-3 * size, resolution);
