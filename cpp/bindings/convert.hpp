@@ -18,6 +18,7 @@ Progress to_progress(const py::object& progress);
 
 void bind_export(py::module_& module);
 void bind_inspection(py::module_& module);
+void bind_recipes(py::module_& module);
 void bind_simulator(py::module_& module);
 
 /// Core errors become the package's exceptions of the same name.

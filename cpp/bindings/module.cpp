@@ -146,6 +146,7 @@ void bind_model(py::module_& module) {
            })
       .def("groups", &Model::groups)
       .def("for_group", &Model::for_group)
+      .def("signals", &Model::inputs)
       .def("has_domain", &Model::has_domain)
       .def("predict", &table_by<&Model::predict>, "runs"_a, "plugins"_a, "threads"_a = 0,
            "progress"_a = py::none())
@@ -248,6 +249,7 @@ PYBIND11_MODULE(HYBRIDFIT_MODULE, module) {
   bind_trainer(module);
   bind_export(module);
   bind_inspection(module);
+  bind_recipes(module);
   bind_simulator(module);
   module.attr("variant") = HYBRIDFIT_VARIANT;
 }

@@ -1,7 +1,8 @@
-"""Draws fit.png and forecast.png: a test run of the microbial example. Needs Playwright and Chromium."""
+"""Draws the pictures of the docs, from the microbial example. Needs Playwright and Chromium."""
 
 import shutil
 import tempfile
+import tomllib
 from pathlib import Path
 
 import pandas as pd
@@ -15,6 +16,8 @@ NOW = 12
 with tempfile.TemporaryDirectory() as folder:
     result = hf.Study.load(write_example("microbial", Path(folder))).train()
     run = pd.read_csv(Path(folder) / "runs.csv").query("run == 'B11'")
+    goal = tomllib.loads((Path(folder) / "goal.toml").read_text())
+    recipe = result.model.optimize(Path(folder) / "run.csv", **goal).plot().update_layout(width=900)
 outputs, later = list(result.model.outputs), run["time"] > NOW
 running = run.assign(**{name: run[name].mask(later) for name in outputs})
 forecast, predicted = result.model.plot.forecast(running, outputs=outputs), result.model.predict(running)
@@ -34,15 +37,15 @@ pictures = {
     "fit.png": (result.plot.runs("B11", outputs), "unseen run"),
     "forecast.png": (forecast, f"forecast at {NOW} h"),
 }
+for figure, caption in pictures.values():
+    figure.update_layout(width=900, height=300, legend_y=1.14, margin_l=40)
+    for annotation, title in zip(figure.layout.annotations, ["Biomass", "Glucose", "Protein"], strict=True):
+        annotation.text = f"<b>{title}</b> [g/L], {caption}"
+figures = {file: figure for file, (figure, _) in pictures.items()} | {"recipe.png": recipe}
 with sync_playwright() as playwright:
     browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-    for file, (figure, caption) in pictures.items():
-        figure.update_layout(width=900, height=300, legend_y=1.14, margin_l=40)
+    for file, figure in figures.items():
         figure.update_xaxes(title_text="time [h]")
-        for annotation, title in zip(
-            figure.layout.annotations, ["Biomass", "Glucose", "Protein"], strict=True
-        ):
-            annotation.text = f"<b>{title}</b> [g/L], {caption}"
         page = browser.new_page(device_scale_factor=1.5)
         page.set_content(figure.to_html(config={"staticPlot": True}))
         page.locator(".plotly-graph-div").screenshot(path=Path(__file__).with_name(file))

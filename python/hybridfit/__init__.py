@@ -16,6 +16,7 @@ from hybridfit._files import WriteError
 from hybridfit._model._estimate import Estimate
 from hybridfit._model._model import Model, load
 from hybridfit._model._simulator import Simulator
+from hybridfit._recipes._recipe import Recipe
 from hybridfit._results._checkpoint import Checkpoint, Interrupted
 from hybridfit._results._loading import load_result
 from hybridfit._results._result import Result
@@ -37,6 +38,7 @@ __all__ = [
     "Model",
     "ModelError",
     "PluginError",
+    "Recipe",
     "Result",
     "Simulator",
     "Study",

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from hybridfit._data import Run
 from hybridfit._structs import (
     Assessment,
+    Definition,
     Estimate,
     Floats,
     Group,
@@ -76,6 +77,9 @@ class Model:
 
     def groups(self) -> list[Group]: ...
     def for_group(self, labels: Mapping[str, str]) -> Model: ...
+    def signals(self) -> list[str]:
+        """The inputs, then `der(NAME)` for each slope that the equations use."""
+
     def has_domain(self) -> bool: ...
     def domain_centres(self) -> tuple[Floats, Floats]:
         """A row of unscaled network inputs for each cluster, and the spread of each input."""
@@ -165,6 +169,34 @@ def schedule_of(model: Model, runs: Sequence[Run], plugins: Plugins) -> Schedule
     """Of the first run."""
 
 def with_values(model: Model, values: dict[str, float]) -> Model: ...
+def with_goal(model: Model, terms: Sequence[Definition], exact_states: Sequence[int], clock: str) -> Model:
+    """A copy that also predicts these terms, and takes the first samples of these states as they are."""
+
+def volume_inputs(model: Model) -> list[int]:
+    """The inputs that are volumes, judged by the equations."""
+
+def feeds_into(model: Model, control: tuple[bool, int, float, float], volume: int) -> bool: ...
+
+class Outlook:
+    """What a model expects of its last `terms` terms, as controls and the initial values of `states` vary."""
+
+    def __init__(
+        self,
+        model: Model,
+        terms: int,
+        run: Run,
+        plugins: Plugins,
+        controls: Sequence[tuple[bool, int, float, float]],
+        states: Sequence[int],
+    ) -> None:
+        """A control adds to an event's amounts (True) or to an input, by its index, between two times."""
+
+    def watch(self, times: Sequence[float], tolerance: float) -> None: ...
+    def evaluate(self, values: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+        """The means, deviations, excess and doubts of `Prospects`, each as one column."""
+
+    def differentiate(self) -> tuple[Floats, Floats, Floats, Floats]:
+        """The last evaluation again, with a further column for the derivative by each value."""
 
 class Simulator:
     """A reader fills the dictionary that it is given. A step returns the members that have diverged."""

@@ -1,6 +1,7 @@
 """The commands. Each is a few calls into the library."""
 
 import glob
+import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,6 +13,7 @@ from hybridfit_cli._options import (
     PATH,
     campaign_options,
     dask_client,
+    goal_options,
     group_option,
     in_group,
     new_data_options,
@@ -59,6 +61,8 @@ def demo() -> None:
     click.echo(f"Wrote {study} and its simulated data.")
     show_result(Study.load(study).train(out=out), out)
     click.echo(f"Next: hybridfit predict {out / 'model.json'} {folder / 'new_runs.csv'}")
+    files = f"{folder / 'run.csv'} {folder / 'goal.toml'} --out {folder / 'recipe.csv'}"
+    click.echo(f"Then: hybridfit optimize {out} {files}")
 
 
 @cli.command()
@@ -72,7 +76,7 @@ def example(name: str, folder: Path) -> None:
     from hybridfit._examples import write_example
 
     study = write_example(name, folder)
-    click.echo(f"Wrote {study}, runs.csv and new_runs.csv.")
+    click.echo(f"Wrote {study}, runs.csv, new_runs.csv, and for a recipe goal.toml and run.csv.")
     click.echo(f"Next: hybridfit train {study} --out {folder / 'results'}")
 
 
@@ -119,6 +123,49 @@ def predict(model: Path, data: tuple[Path, ...], out: Path | None, **options: An
 def forecast(model: Path, data: tuple[Path, ...], out: Path | None, **options: Any) -> None:
     """Predict the rest of running batches from their samples so far."""
     show_table(_model_for(model, data, options["run_table"], out).forecast(data, **options), out)
+
+
+@cli.command()
+@goal_options
+def optimize(model: Path, run: Path, goal: Path, out: Path | None, **files: Any) -> None:
+    """Find the best recipe for a goal, as a CSV table with a page beside it.
+
+    RUN is a data file of one run. It gives the duration and all that is not varied.
+    """
+    from hybridfit import load
+    from hybridfit._recipes._goal import read_goal
+    from hybridfit._recipes._sheet import for_csv
+
+    # A device or a pipe has no place beside it.
+    page = out.with_suffix(".html") if out and (out.is_file() or not out.exists()) else None
+    if out and page == out:
+        raise Mistake(f"The recipe is CSV, and {out} would be its page. Give a name ending in .csv.")
+    _protect_goal(model, [run, goal, files["run_table"] or "", *(files["training"] or ())], [out, page])
+    loaded = load(model)
+    recipe = loaded.optimize(run, **files, **read_goal(goal))
+    show_table(for_csv(recipe.recipe, loaded.ensemble.reading.data), out)
+    click.echo(recipe, err=page is None)
+    if page:
+        recipe.report(page)
+        click.echo(f"\nThe recipe is in {out}. Open {page} to see it against the training runs.")
+
+
+@cli.command()
+@goal_options
+@click.option("--count", type=int, default=4, show_default=True, help="The number of runs.")
+def suggest(model: Path, run: Path, goal: Path, out: Path | None, count: int, **files: Any) -> None:
+    """Choose the runs that are most worth doing next, as a CSV table.
+
+    RUN and GOAL are those of optimize.
+    """
+    from hybridfit import load
+    from hybridfit._recipes._goal import read_goal
+    from hybridfit._recipes._sheet import for_csv
+
+    _protect_goal(model, [run, goal, files["run_table"] or "", *(files["training"] or ())], [out])
+    loaded = load(model)
+    runs = loaded.suggest(run, count, **files, **read_goal(goal))
+    show_table(for_csv(runs, loaded.ensemble.reading.data), out)
 
 
 @cli.command()
@@ -228,6 +275,15 @@ def _matches(patterns: Iterable[str | Path], folder: Path) -> list[Path]:
         for pattern in map(str, patterns)
         for name in (pattern, *glob.glob(pattern, root_dir=folder, recursive=True))  # noqa: PTH207  (it may be absolute)
     ]
+
+
+def _protect_goal(model: Path, inputs: Iterable[str | Path], outs: Iterable[Path | None]) -> None:
+    """The model's results folder is read too, and the page of `--out report.csv` is its report."""
+    from hybridfit._results._folder import FILES
+
+    folder = [path for name in FILES for each in (model, model.parent) if os.path.isfile(path := each / name)]  # noqa: PTH113
+    for out in outs:
+        _protect([model, *folder, *_matches(inputs, Path())], out)
 
 
 def _protect(sources: Iterable[Path], out: Path | None) -> None:

@@ -76,6 +76,27 @@ def _refuse_workbook(_ctx: click.Context, _param: click.Parameter, out: Path | N
 table_option = click.option(
     "--out", type=PATH, metavar="FILE", callback=_refuse_workbook, help="Write here, not to standard output."
 )
+_run_table_option = click.option(
+    "--run-table", type=PATH, metavar="FILE", help="A row for each run, with its constants."
+)
+
+
+def goal_options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in (
+        click.option(
+            "--training",
+            type=PATH,
+            multiple=True,
+            metavar="FILE",
+            callback=lambda _ctx, _param, files: files or None,
+            help="The training runs, if MODEL is not in its results folder. May be repeated.",
+        ),
+        _run_table_option,
+        table_option,
+        *(click.argument(name, type=PATH) for name in ("goal", "run", "model")),
+    ):
+        command = option(command)
+    return command
 
 
 group_option = click.option(
@@ -98,9 +119,7 @@ def in_group(model: "Model", groups: tuple[str, ...]) -> "Model":
 def new_data_options(command: Callable[..., None]) -> Callable[..., None]:
     for option in (
         click.option("--threads", type=click.IntRange(min=0), default=0, help="By default, all cores."),
-        click.option(
-            "--run-table", type=PATH, metavar="FILE", help="A row for each run, with its constants."
-        ),
+        _run_table_option,
         table_option,
         click.argument("data", type=PATH, nargs=-1, required=True),
         click.argument("model", type=PATH),

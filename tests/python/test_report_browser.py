@@ -71,6 +71,15 @@ def centre(locator):
     return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
 
 
+def test_the_page_of_a_recipe_is_drawn_and_keeps_names_as_text(opened, growth_result, growth_runs, tmp_path):
+    run = growth_runs[growth_runs["run"] == "R3"].assign(run=ODD_NAMES[0])
+    best = growth_result.model.optimize(run, maximize="X", vary={"T": {"min": 30, "max": 36}})
+    best.report(tmp_path / "recipe.html")
+    page = opened(tmp_path / "recipe.html")
+    expect(page.locator("#plot .trace").first).to_be_attached()
+    assert f"the given run, {ODD_NAMES[0]}, which" in page.inner_text(".findings")
+
+
 def test_figures_are_drawn_when_reached_and_all_for_print(opened, folder):
     page = opened(folder / "report.html")
     assert drawn(page, "runs-0").locator(".point").count() == 6 * 11

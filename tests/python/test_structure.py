@@ -22,6 +22,7 @@ LAYERS = [
     "_export",
     "_model",
     "_results",
+    "_recipes",
     "_training",
     "_report",
     "_workflow",
@@ -49,8 +50,8 @@ def test_python_imports_go_one_way():
         own, tree = layer(file.relative_to(PACKAGE).parts[0].removesuffix(".py")), ast.parse(file.read_text())
         for node in ast.walk(tree):
             for part in imported(node):
-                # `plot` and `report` are methods of models and results, which load the report when called.
-                on_demand = part == "_report" and node not in tree.body
+                # Methods such as `plot` and `optimize` load their part when they are called.
+                on_demand = part in ("_report", "_recipes") and node not in tree.body
                 if (layer(part) > own and not on_demand) or part in set(hf.__all__) - {"plugins"}:
                     upward.add((file.name, part))
     assert not upward
@@ -103,7 +104,7 @@ def test_predicting_loads_no_code_that_it_does_not_need():
     done = subprocess.run([sys.executable, "-c", code, *files], capture_output=True, text=True, check=True)
     assert "hybridfit._model._prediction" in done.stdout.split()
     assert not re.findall(
-        r"hybridfit\S*(?:_training|_report|_export)\S*|jinja2|sbml|tqdm|filelock", done.stdout
+        r"hybridfit\S*(?:_training|_report|_export)\S*|jinja2|sbml|tqdm|filelock|scipy", done.stdout
     )
 
 

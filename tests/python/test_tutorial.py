@@ -32,12 +32,12 @@ def run_alone(language, code):
     return done.stdout
 
 
-def test_the_tutorial_leads_to_a_prediction(tmp_path, monkeypatch):
+def test_the_tutorial_leads_to_a_recipe(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     printed = ""
     for language, code in blocks("tutorial.md"):
         if language == "toml":
-            Path("study.toml").write_text(code, "utf-8")
+            Path("study.toml" if code.startswith("[data]") else "goal.toml").write_text(code, "utf-8")
         else:
             printed += run_alone(language, code)
 
@@ -60,13 +60,18 @@ def test_the_tutorial_leads_to_a_prediction(tmp_path, monkeypatch):
     hot = pd.read_excel("plan.xlsx", engine="openpyxl").assign(**{"Temperature [°C]": 48.0})
     assert not result.model.predict(hot)["in_domain"].any()
 
+    better = result.model.predict("recipe.csv").iloc[-1]
+    assert better["Glc"] < 8
+    assert f"P * V = {better['P'] * hot['Volume [L]'].iloc[-1]:.4g}" in printed
+    assert pd.read_csv("next.csv")["Batch"].nunique() == 4
+
 
 def test_the_programs_of_the_reference_run(command, monkeypatch):
     """The blocks of one page go on from each other, as in a notebook."""
     command("example", "microbial", "demo")
     monkeypatch.setattr(go.Figure, "show", lambda _: None)
     names = {}
-    for page in ("usage.md", "forecasts.md", "report.md", "model-file.md"):
+    for page in ("usage.md", "forecasts.md", "recipes.md", "report.md", "model-file.md"):
         for language, code in blocks(page):
             if language == "python":
                 exec(code, names.setdefault(page, {}))
@@ -75,5 +80,6 @@ def test_the_programs_of_the_reference_run(command, monkeypatch):
     assert names["usage.md"]["trial"].time == 2
     assert names["usage.md"]["dilution"]["D"].item() == pytest.approx(0.01 / 1.2)
     assert names["forecasts.md"]["reactor"].rate_factors["mu"] > 1
+    assert names["recipes.md"]["best"].best_training is not None
     assert Path("report.html").is_file()
     assert names["model-file.md"]["stored"]["version"] == 2

@@ -6,7 +6,6 @@
 #include "support/statistics.hpp"
 
 namespace hybridfit {
-namespace {
 
 double variance_between_runs(const Ensemble& ensemble, int coefficient) {
   const Variation& variation = ensemble.variation;
@@ -20,8 +19,6 @@ double variance_between_runs(const Ensemble& ensemble, int coefficient) {
                                                  : variation.parameters[coefficient] *
                                                        ensemble.central_member().parameters[coefficient]));
 }
-
-}  // namespace
 
 double prior_covariance(const Ensemble& ensemble, const InitialValues& initial, int first, int second) {
   const Variation& variation = ensemble.variation;

@@ -10,6 +10,9 @@ inline int coordinate_count(const Equations& equations) {
   return equations.state_count() + equations.layout.one - equations.layout.parameters;
 }
 
+/// Of a parameter, or of the logarithm of a rate.
+double variance_between_runs(const Ensemble& ensemble, int coefficient);
+
 /// Of two coordinates at a run's start. It includes the uncertainty of a mechanistic model's parameters.
 double prior_covariance(const Ensemble& ensemble, const InitialValues& initial, int first, int second);
 

@@ -1,11 +1,15 @@
 """What reading gives: runs of clean numeric columns."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from hybridfit._data._layout import Layout
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.intp]
@@ -32,6 +36,24 @@ class Run:
     """For each column with bounds: -1 where the truth is below the number, 1 where it is above, or 0."""
     groups: dict[str, str] = field(default_factory=dict)
     """The run's label under each column that groups runs, such as its clone."""
+    layouts: "tuple[Layout, ...]" = field(default=(), repr=False)
+    """Of the `sources`, so that a recipe can be laid out like them. Only a lone new run keeps them."""
+
+    def with_times(self, extra: Floats) -> "Run":
+        """A copy with an empty row at each of these times."""
+        times = np.concatenate([self.times, extra])
+        order = np.argsort(times, kind="stable")
+
+        def padded(cells: NDArray[Any], blank: float) -> NDArray[Any]:
+            return np.concatenate([cells, np.full((len(extra), *cells.shape[1:]), blank, cells.dtype)])[order]
+
+        return replace(
+            self,
+            times=times[order],
+            columns={name: padded(cells, np.nan) for name, cells in self.columns.items()},
+            censored={name: padded(sides, 0) for name, sides in self.censored.items()},
+            places=None if self.places is None else padded(self.places, -1),
+        )
 
     def describe_row(self, row: int) -> str:
         """Where the user finds a row, such as "runs.csv row 17"."""

@@ -1,6 +1,7 @@
 """The way from files to runs."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -53,8 +54,11 @@ def read_runs(
     _mark_test_runs(joined, settings)
     log.fold(set(joined.sources))
     run_column = next((part.headers[RUN] for part in parts if part.headers.get(RUN)), "run")
+    runs = _cut(joined)
+    if len(runs) == 1 and not wanted.strict:
+        runs = [replace(runs[0], layouts=tuple(part.layout for part in parts))]
     dataset = Dataset(
-        _cut(joined),
+        runs,
         run_column=run_column,
         time_column=parts[0].headers[TIME] or "time",
         constants=constants,

@@ -62,6 +62,10 @@ class DataSettings(Table):
         except LookupError:
             raise ValueError(f"there is no encoding '{name}'; an example is 'cp1251'") from None
 
+    def header_of(self, name: str) -> str:
+        """The column's header, which often holds the unit."""
+        return next((each for each in self.columns.get(name, ()) if isinstance(each, str)), name)
+
     def for_new_data(self, *time_headers: str) -> Self:
         """The settings that still apply to other files, given the headers of the training's time."""
         forgotten = ("files", "runs", "sheets", "run_table", "test_runs", "test_files", "start")

@@ -16,7 +16,7 @@ _NEW_RUNS = 2
 
 
 def write_example(name: str, folder: Path) -> Path:
-    """Write study.toml, runs.csv and new_runs.csv, and return the study's path."""
+    """Write the study, its data, new runs, and a goal with its run. Returns the study's path."""
     if name not in EXAMPLES:
         hint = suggestion(name, EXAMPLES) or f" The examples are {' and '.join(EXAMPLES)}."
         raise StudyError(f"There is no example '{name}'.{hint}")
@@ -26,8 +26,10 @@ def write_example(name: str, folder: Path) -> Path:
     new.loc[new["run"].duplicated(), sampled] = float("nan")  # planned runs have only a starting sample
     texts = {
         "study.toml": (files(__package__) / f"{name}.toml").read_text(encoding="utf-8"),
+        "goal.toml": (files(__package__) / f"{name}_goal.toml").read_text(encoding="utf-8"),
         "runs.csv": _as_text(table[~is_new]),
         "new_runs.csv": _as_text(new),
+        "run.csv": _as_text(new[new["run"] == new["run"].iloc[0]]),
     }
     with writing(folder):
         present = [file for file in texts if (folder / file).is_file()]

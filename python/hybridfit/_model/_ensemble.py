@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import Self
 
 import pandas as pd
@@ -20,6 +21,8 @@ from hybridfit.plugins._behaviour import agree, behaviour_of
 class Ensemble:
     def __init__(self, core: _core.Model, reading: Reading) -> None:
         self.core, self.reading = core, reading
+        self.origin: list[Run] | Path | None = None
+        """Where its training runs are to be found: here, or perhaps beside this file."""
 
     @classmethod
     def from_json(cls, text: str) -> Self:
@@ -58,13 +61,19 @@ class Ensemble:
         known = {
             each.column: each.label for each in self.core.groups() if labels.get(each.column) == each.label
         }
-        return Ensemble(self.core.for_group(known), self.reading)
+        return self.with_core(self.core.for_group(known))
 
     def forecast(self, runs: Sequence[Run], threads: int = 0, progress: Progress | None = None) -> Prediction:
         return self.core.forecast(runs, self.plugins(), threads, progress)
 
     def with_members(self, members: Sequence[_core.Member], runs: Sequence[Run]) -> "Ensemble":
-        return Ensemble(self.core.with_members(members, runs, self.plugins()), self.reading)
+        return self.with_core(self.core.with_members(members, runs, self.plugins()))
+
+    def with_core(self, core: _core.Model) -> "Ensemble":
+        """Another model from the same training."""
+        other = Ensemble(core, self.reading)
+        other.origin = self.origin
+        return other
 
     def plugins(self) -> "_core.Plugins":
         """Looked up at each use, as they may have changed."""

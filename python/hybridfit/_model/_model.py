@@ -22,6 +22,7 @@ from hybridfit._plain import plain
 from hybridfit._structs import Prediction, names
 
 if TYPE_CHECKING:
+    from hybridfit._recipes._recipe import Recipe
     from hybridfit._report._plots import ModelPlots
 
 MODEL = "model.json"
@@ -76,6 +77,39 @@ class Model:
         warn(prediction.warnings)
         return prediction_table(prediction, dataset, self.ensemble.reading.data.time_unit)
 
+    def optimize(
+        self,
+        run: Data,
+        *,
+        run_table: pd.DataFrame | StrPath | None = None,
+        training: Data | None = None,
+        **goal: Any,
+    ) -> "Recipe":
+        """The best recipe that the model can vouch for. `run` gives the duration and all that is not varied.
+
+        The goal's keywords are those of a goal file: `maximize` or `minimize`, `vary`, `limits` and
+        `confidence`. `training` gives the runs to compare with, to a model that does not know its own.
+        """
+        from hybridfit._recipes._optimize import optimize
+        from hybridfit._recipes._task import Task
+
+        return optimize(Task(self.ensemble, run, goal, run_table, training))
+
+    def suggest(
+        self,
+        run: Data,
+        count: int = 4,
+        *,
+        run_table: pd.DataFrame | StrPath | None = None,
+        training: Data | None = None,
+        **goal: Any,
+    ) -> pd.DataFrame:
+        """The runs that are most worth doing next, as one table. The other arguments are `optimize`'s."""
+        from hybridfit._recipes._suggest import suggest
+        from hybridfit._recipes._task import Task
+
+        return suggest(Task(self.ensemble, run, goal, run_table, training), count)
+
     def simulator(
         self, time: float = 0, states: Named | None = None, inputs: Named | None = None
     ) -> Simulator:
@@ -92,12 +126,12 @@ class Model:
 
     def with_values(self, values: Named) -> "Model":
         """A copy with other values of some constants and parameters."""
-        return Model(Ensemble(_core.with_values(self.ensemble.core, dict(values)), self.ensemble.reading))
+        return Model(self.ensemble.with_core(_core.with_values(self.ensemble.core, dict(values))))
 
     def for_group(self, group: GroupName) -> "Model":
         """The model of one group alone, as in `for_group("A")` or `for_group({"clone": "A", "site": 2})`."""
         core = self.ensemble.core.for_group(labels_named(self.ensemble, group))
-        return Model(Ensemble(core, self.ensemble.reading))
+        return Model(self.ensemble.with_core(core))
 
     def save(self, file: StrPath) -> None:
         write_text(file, self.to_json())
@@ -213,9 +247,11 @@ def load(file: StrPath) -> Model:
         raise ModelError(f"{path} is a study, not a model. Train it, and give the {MODEL} that this writes.")
     with reading(path):
         try:
-            return _from_json(path.read_text(encoding="utf-8-sig"))
+            model = _from_json(path.read_text(encoding="utf-8-sig"))
         except ModelError as error:
             raise ModelError(f"{path}: {error}") from None
+    model.ensemble.origin = path.absolute()
+    return model
 
 
 def _from_json(text: str) -> Model:

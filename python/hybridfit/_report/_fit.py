@@ -108,9 +108,7 @@ class Fit:
         return [replace(each, held_out=held_out.get(each.run.name, {})) for each in drawn]
 
     def label(self, name: str) -> str:
-        """The column's header, which often holds the unit."""
-        header = next(iter(self._ensemble.reading.data.columns.get(name, ())), name)
-        return header if isinstance(header, str) else name
+        return self._ensemble.reading.data.header_of(name)
 
     @property
     def time_label(self) -> str:
@@ -139,11 +137,7 @@ class Fit:
         events = [run.columns[name] for name in self.model.events if name in run.columns]
         after = [run.times[np.nan_to_num(amounts) != 0] + 1e-6 * (last - first) for amounts in events]
         extra = np.concatenate([np.linspace(first, last, points)[1:-1], *after])
-        times = np.concatenate([run.times, extra[extra < last]])
-        order, blank = np.argsort(times, kind="stable"), np.full(len(times) - len(run.times), np.nan)
-        columns = {name: np.concatenate([cells, blank])[order] for name, cells in run.columns.items()}
-        censored = {name: np.pad(sides, (0, len(blank)))[order] for name, sides in run.censored.items()}
-        return replace(run, times=times[order], columns=columns, places=None, censored=censored)
+        return run.with_times(extra[extra < last])
 
     def _follow(self, runs: Sequence[Run]) -> list[PredictedRun]:
         if self._is_new:

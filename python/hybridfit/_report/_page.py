@@ -1,4 +1,4 @@
-"""report.html: one file that holds its figures, its script and plotly."""
+"""report.html and a recipe's page: each is one file that holds its figures, its script and plotly."""
 
 import base64
 import json
@@ -14,11 +14,13 @@ import tomli_w
 from plotly.offline import get_plotlyjs
 
 from hybridfit._plain import plain
+from hybridfit._recipes._recipe import Recipe
 from hybridfit._report import _fit_figures, _run_figures, _training_figures
 from hybridfit._report._fit import Fit, PredictedRun
 from hybridfit._report._grid import Figure, Panel, evenly
 from hybridfit._report._html import render
 from hybridfit._report._rate_figures import Slices
+from hybridfit._report._recipe_figure import recipe_figure
 from hybridfit._report._verdict import Verdict
 from hybridfit._results._grades import TEST
 from hybridfit._results._result import Result
@@ -51,7 +53,6 @@ def page(result: Result, *, in_folder: bool) -> str:
         figures["search"] = _training_figures.search(result)
     for name, pages in galleries.items():
         figures |= {f"{name}-{number}": figure for number, (_, figure) in enumerate(pages)}
-    assets = files(__package__) / "templates"
     return render(
         "report.html",
         result=result,
@@ -70,9 +71,25 @@ def page(result: Result, *, in_folder: bool) -> str:
         study=_as_toml(_complete_study(result)),
         versions=_versions(result),
         plotly=get_plotlyjs(),
-        style=(assets / "report.css").read_text(encoding="utf-8"),
-        script=(assets / "report.js").read_text(encoding="utf-8"),
+        style=_asset("report.css"),
+        script=_asset("report.js"),
     )
+
+
+def recipe_page(recipe: Recipe) -> str:
+    figure = recipe_figure(recipe)
+    return render(
+        "recipe.html",
+        recipe=recipe,
+        figure=_as_json(figure),
+        height=figure["layout"]["height"],
+        plotly=get_plotlyjs(),
+        style=_asset("report.css"),
+    )
+
+
+def _asset(name: str) -> str:
+    return (files(__package__) / "templates" / name).read_text(encoding="utf-8")
 
 
 def _drawn(fit: Fit) -> list[PredictedRun]:

@@ -36,15 +36,15 @@ class ResultPlots:
 
     def parity(self) -> "go.Figure":
         """Predicted against measured."""
-        return _shown(_fit_figures.parity(Fit.of(self._result)))
+        return shown(_fit_figures.parity(Fit.of(self._result)))
 
     def residuals(self) -> "go.Figure":
         """Measured minus predicted, against time."""
-        return _shown(_fit_figures.residuals(Fit.of(self._result)))
+        return shown(_fit_figures.residuals(Fit.of(self._result)))
 
     def run_errors(self) -> "go.Figure":
         """The error of each run, over all outputs."""
-        return _shown(_fit_figures.run_errors(Fit.of(self._result)))
+        return shown(_fit_figures.run_errors(Fit.of(self._result)))
 
     def rates(self, rates: Names = None, *, at: Mapping[str, float] | None = None) -> "go.Figure":
         """Each rate against each network input. The other inputs are held `at` given or typical values."""
@@ -52,17 +52,17 @@ class ResultPlots:
 
     def learning(self) -> "go.Figure":
         """Each start's errors against the iteration."""
-        return _shown(_training_figures.learning(self._result))
+        return shown(_training_figures.learning(self._result))
 
     def models(self) -> "go.Figure":
         """The kept models' validation errors against their training errors."""
-        return _shown(_training_figures.kept_models(self._result))
+        return shown(_training_figures.kept_models(self._result))
 
     def search(self) -> "go.Figure":
         """The errors against the size of the network."""
         if not self._result.record.candidates:
             raise StudyError("This result is of one network. Use study.search() to compare sizes.")
-        return _shown(_training_figures.search(self._result))
+        return shown(_training_figures.search(self._result))
 
 
 class ModelPlots:
@@ -97,11 +97,11 @@ class ModelPlots:
 
     def parity(self, data: Data, *, run_table: pd.DataFrame | StrPath | None = None) -> "go.Figure":
         """Predicted against measured."""
-        return _shown(_fit_figures.parity(self._compared(data, run_table)))
+        return shown(_fit_figures.parity(self._compared(data, run_table)))
 
     def residuals(self, data: Data, *, run_table: pd.DataFrame | StrPath | None = None) -> "go.Figure":
         """Measured minus predicted, against time."""
-        return _shown(_fit_figures.residuals(self._compared(data, run_table)))
+        return shown(_fit_figures.residuals(self._compared(data, run_table)))
 
     def rates(
         self,
@@ -134,7 +134,7 @@ def _runs(fit: Fit, runs: Names, outputs: Names) -> "go.Figure":
     panels = _run_figures.run_panels(
         fit, [predicted[name] for name in names], columns, with_inputs=outputs is None
     )
-    return _shown(_fit_figures.side_by_side(panels))
+    return shown(_fit_figures.side_by_side(panels))
 
 
 def _rates(
@@ -148,7 +148,7 @@ def _rates(
         if not isinstance(value, Real) or not math.isfinite(value):
             raise StudyError(f"`at` should hold a number for '{name}', not {value!r}.")
     panels = Slices(model, predicted, at or {}).panels()
-    return _shown(_fit_figures.side_by_side([panels[name] for name in names]))
+    return shown(_fit_figures.side_by_side([panels[name] for name in names]))
 
 
 def _chosen(kind: str, given: Names, known: Sequence[str], most: int) -> list[str]:
@@ -166,7 +166,7 @@ def _chosen(kind: str, given: Names, known: Sequence[str], most: int) -> list[st
     return names
 
 
-def _shown(figure: Figure) -> "go.Figure":
+def shown(figure: Figure) -> "go.Figure":
     from plotly import graph_objects as go
 
     return go.Figure(figure["data"], figure["layout"] | {"template": "none"})

@@ -1,15 +1,19 @@
 """Reads a results folder, and makes sure that its files belong together."""
 
+from contextlib import suppress
 from pathlib import Path
 
+from hybridfit._data import Run
 from hybridfit._errors import ModelError
 from hybridfit._files import StrPath, as_path, reading
+from hybridfit._model._ensemble import Ensemble
 from hybridfit._model._model import MODEL, Model, load
 from hybridfit._notices import warn
 from hybridfit._results._folder import JOURNAL, RECORD, RUNS, load_runs
 from hybridfit._results._journal import read_journal
 from hybridfit._results._record_file import RecordFile
 from hybridfit._results._result import Result
+from hybridfit._structs import names
 from hybridfit._study._identity import data_digest
 
 
@@ -34,6 +38,16 @@ def load_result(folder: StrPath) -> Result:
     if not stored.has_its_model():
         result.model = _default_model(result, path, is_changed=stored.model_digest is not None)
     return result
+
+
+def runs_beside(file: Path, ensemble: Ensemble) -> list[Run] | None:
+    """The runs of the results folder that a model's file lies in, if it is of the same balances and data."""
+    with suppress(ModelError):
+        dataset, own = load_runs(file.parent / RUNS), load(file.parent / MODEL).ensemble
+        if own.reading == ensemble.reading and own.process.states == ensemble.process.states:
+            dataset.add_empty_columns(names(own.process.events))
+            return dataset.runs
+    return None
 
 
 def _default_model(result: Result, folder: Path, *, is_changed: bool) -> Model:

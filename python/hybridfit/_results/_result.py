@@ -48,6 +48,13 @@ class Result:
     record: Record
     """For the package's own use."""
 
+    def __post_init__(self) -> None:
+        self.model.ensemble.origin = self.dataset.runs
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.__post_init__()  # a model pickles without its runs
+
     @property
     def study(self) -> dict[str, Any]:
         """The study's tables, with overrides and the network that a search chose."""

@@ -2,7 +2,7 @@
 
 import reprlib
 import tomllib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, get_args
 
@@ -31,12 +31,17 @@ def read_toml(path: Path) -> dict[str, Any]:
             f"{path} is data, not a study. Name it under [data] files in a study file, and give that. "
             "'hybridfit example microbial FOLDER' writes one to start from."
         )
+    return toml_in(path, "study")
+
+
+def toml_in(path: Path, kind: str) -> dict[str, Any]:
+    """`kind` says in messages what the file is meant to be."""
     try:
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
-        raise StudyError(f"Cannot read the study {path}: {error.strerror}.") from None
+        raise StudyError(f"Cannot read the {kind} {path}: {error.strerror}.") from None
     except UnicodeDecodeError:
-        raise StudyError(f"{path} is not UTF-8 text. Save the study with the encoding UTF-8.") from None
+        raise StudyError(f"{path} is not UTF-8 text. Save the {kind} with the encoding UTF-8.") from None
     except (ValueError, RecursionError) as error:
         raise StudyError(f"{path} is not valid TOML: {error}.") from None
 
@@ -63,9 +68,7 @@ def validated(tables: Mapping[str, Any]) -> StudyTables:
     try:
         return StudyTables.model_validate(tables)
     except ValidationError as error:
-        # A misspelt key also leaves one missing, and the misspelling is the cause.
-        first = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
-        raise StudyError(_explain(first["type"], first["loc"], first["msg"], first["input"])) from None
+        raise StudyError(explained(error, _nearest_key)) from None
 
 
 def _split(dotted: str) -> list[str]:
@@ -103,13 +106,17 @@ def _main_key(keys: Sequence[str]) -> str | None:
     return kind.main_key if kind and issubclass(kind, Entry) and len(keys) == 2 else None
 
 
-def _explain(fault: str, location: Sequence[str | int], message: str, given: object) -> str:
+def explained(error: ValidationError, nearest_key: Callable[[list[str]], str]) -> str:
+    """One message for a table that was refused. `nearest_key` gives the advice on an unknown key."""
+    # A misspelt key also leaves one missing, and the misspelling is the cause.
+    first = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
+    fault, location, message, given = first["type"], first["loc"], first["msg"], first["input"]
     # Pydantic adds list positions and the branches of unions, and an event's updates have no key in the file.
     keys = [part for part in location if isinstance(part, str) and "[" not in part]
     if keys[:1] == ["events"] and keys[2:3] == ["updates"]:
         del keys[2]
     if fault == "extra_forbidden":
-        return f"Unknown key '{'.'.join(keys)}'.{_nearest_key(keys)}"
+        return f"Unknown key '{'.'.join(keys)}'.{nearest_key(keys)}"
     dotted = ".".join(key for key in keys if key not in ("str", "int", "float"))
     if fault == "missing":
         return f"The key '{dotted}' is missing."
