@@ -89,7 +89,7 @@ def test_the_commands_lose_no_file_and_name_mistakes(command):
 @pytest.mark.parametrize("name", ["microbial", "mammalian"])
 def test_the_goal_of_each_example_leads_to_a_recipe_and_to_experiments(command, name):
     command("example", name, ".")
-    command("train", "study.toml", "--set", "training.boots=3", "--set", "training.threads=1")
+    command("train", "study.toml", "--set", "training.threads=1")
     printed = command("optimize", "results", "run.csv", "goal.toml", "--out", "recipe.csv").stdout
     assert re.search(r"more than the best training run.*The limit .* binds", printed, re.DOTALL)
     recipe, run = pd.read_csv("recipe.csv"), pd.read_csv("run.csv")

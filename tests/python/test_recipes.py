@@ -149,6 +149,24 @@ def test_the_cells_of_a_running_total_are_amounts():
     assert best.recipe["u"].dropna().tolist() == pytest.approx([0.6, 0.4], abs=5e-3)
 
 
+def test_an_input_that_the_run_leaves_out_can_be_varied():
+    inputs = {"u": {"interpolation": "Linear", "missing": 0}}
+    model, run = exact_model(inputs=inputs, states={"x": "k * u"}, initial={"x": 0}, columns={"u": 1.0})
+    best = model.optimize(
+        run.drop(columns="u"), maximize="x", vary={"u": {"min": 0, "max": 2, "times": [0.5]}}
+    )
+    assert best.value == pytest.approx(1, rel=1e-3)
+    assert len(best.plot().data) > 3
+
+
+def test_a_model_without_states():
+    frame = run_of(time=np.arange(5.0), u=np.arange(5.0), y=3 * np.arange(5.0))
+    tables = {"inputs": {"u": "Const"}, "parameters": {"k": {"start": 1}}, "outputs": {"y": "k * u"}}
+    model = told(study_of(frame, **tables).train, starts=1)[0].model
+    best = model.optimize(frame, maximize="y - u**2", vary={"u": {"min": 0, "max": 4}})
+    assert best.value == pytest.approx(2.25, rel=1e-4)
+
+
 # Promises
 
 

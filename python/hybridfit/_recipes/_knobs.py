@@ -207,9 +207,8 @@ class Knobs:
     def _with_rows(self, run: Run) -> Run:
         """With a row wherever a value changes, and without a past run's samples after its start."""
         changes = [knob.time for knob in self.all if knob.time is not None]
-        ramps = [
-            (knob.name, knob.time - self._ramp) for knob in self.all if knob.time and self._is_ramped(knob)
-        ]
+        ramped = filter(self._is_ramped, self.all)
+        ramps = [(knob.name, knob.time - self._ramp) for knob in ramped if knob.time is not None]
         run = run.with_times(np.setdiff1d([*changes, *(time for _, time in ramps)], run.times))
         for name, cells in run.columns.items():
             if name in self._ensemble.reading.constants:

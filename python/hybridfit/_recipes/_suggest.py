@@ -18,8 +18,8 @@ from hybridfit._recipes._trial import Trial
 from hybridfit._structs import Floats
 
 MOST_RUNS = 100
-_HOPE = 0.5  # standard deviations of what the model does not know
-_TILT = 1.0  # standard deviations of a new run's objective, over the range of one value
+_HOPE = 1.0  # standard deviations of what the model does not know
+_TILT = 1.5  # standard deviations of a new run's objective, over the range of one value
 _SAFETY = 0.5  # of a recipe's margin, as the model must learn where a limit is reached
 _APART = 0.2  # the root mean square of the gaps between two runs' values, as shares of their ranges
 _LEAST_APART = 0.005

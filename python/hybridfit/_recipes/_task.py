@@ -35,6 +35,7 @@ class Task:
     ) -> None:
         self.ensemble, self.goal = ensemble, Goal.of(goal)
         self.dataset = ensemble.read(data, run_table)
+        self.dataset.add_empty_columns(names(ensemble.process.inputs))  # those with a `missing` value
         if len(runs := self.dataset.runs) > 1:
             raise DataError(
                 f"A recipe starts from one run, but the data has {listing(each.name for each in runs)}."
@@ -43,7 +44,7 @@ class Task:
         has_own = any((each.column, each.label) == ("run", runs[0].name) for each in ensemble.core.groups())
         plan = replace(runs[0], name=runs[0].name + " again" * has_own)
         self._of_group = ensemble.of_run(plan).core
-        self._training = None if training is None else ensemble.read(training, run_table).runs
+        self._training = None if training is None else ensemble.read(training, None).runs
         self.watching = self._with_goal([])
         """The model of the run's group, with the goal's terms among its columns."""
         self.given = self.courses(runs)[0]
@@ -85,12 +86,8 @@ class Task:
         found = (ensemble or self.watching).predict(runs, threads=1)
         terms = np.column_stack([found.columns[name] for name in self.goal.terms])
         spans = [slice(*each) for each in pairwise(np.cumsum([0, *found.rows]))]
+        columns = [{name: each[rows] for name, each in found.columns.items()} for rows in spans]
         return [
-            Course(
-                run,
-                found.times[rows],
-                {name: each[rows] for name, each in found.columns.items()},
-                terms[rows],
-            )
-            for run, rows in zip(runs, spans, strict=True)
+            Course(replace(run, layouts=()), found.times[rows], own, terms[rows])
+            for run, rows, own in zip(runs, spans, columns, strict=True)
         ]

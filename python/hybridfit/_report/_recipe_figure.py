@@ -118,7 +118,7 @@ class _Drawing:
 
     def _logged(self, other: tuple[Course, str, str, str], name: str) -> Trace:
         run = other[0].run
-        cells = run.columns[name]
+        cells = run.columns.get(name, np.full(len(run.times), np.nan))
         is_event = name in names(self._process.events)
         rows = np.nan_to_num(cells) != 0 if is_event else ~np.isnan(cells)
         if is_event or not rows.any():
