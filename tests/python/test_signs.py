@@ -104,10 +104,12 @@ def test_a_death_rate_of_the_same_number_goes_on_without_substrate():
     np.testing.assert_allclose(table["X"], 2 * np.exp(-0.1 * LATE), rtol=1e-4)
 
 
-def test_a_sample_below_its_detection_limit_shows_that_a_state_runs_out():
-    frame = run_of(time=EARLY, X=1.0, A=[4, 3.5, 3, 2.5, 2, 1.5, 1, "<0.8", "<0.8"])
-    text = str(check(frame, network=LINEAR, states={"X": "0", "A": "-q"}))
-    assert "'A' is held at 0, as its samples come down to 0" in text
+@pytest.mark.parametrize(
+    ("last_but_one", "reason"), [("<0.8", "as its samples come down"), (0.9, "on a guess")]
+)
+def test_a_state_that_stays_below_its_detection_limit_has_run_out(last_but_one, reason):
+    frame = run_of(time=EARLY, X=1.0, A=[4, 3.5, 3, 2.5, 2, 1.5, 1, last_but_one, "<0.8"])
+    assert f"'A' is held at 0, {reason}" in str(check(frame, network=LINEAR, states={"X": "0", "A": "-q"}))
 
 
 def test_check_shows_what_is_held_and_why():

@@ -70,9 +70,9 @@ std::vector<StateScale> state_scales(const Equations& equations, const RunSet& d
       scale.sigma = std::min(data.sigmas[o], size);
       for (const SampledRun& run : data.runs) {
         std::ranges::for_each(run.samples.outputs[o].values, see);
-        // Below its detection limit, a state has come as near to 0 as its samples can show.
-        for (const Sample& sample : run.samples.values)
-          if (sample.output == o && sample.censored < 0) see(0);
+        // Below its detection limit, a state is as near to 0 as samples can show. A lone one may be a slip.
+        const auto is_below = [&](const Sample& sample) { return sample.output == o && sample.censored < 0; };
+        if (std::ranges::count_if(run.samples.values, is_below) > 1) see(0);
       }
     }
     const double resolution = std::max(resolution_of(equations, data, i), 1e-12 * size);
