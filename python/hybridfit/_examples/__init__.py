@@ -24,12 +24,15 @@ def write_example(name: str, folder: Path) -> Path:
     is_new = table["run"].isin(table["run"].unique()[-_NEW_RUNS:])
     new = table[is_new].copy()
     new.loc[new["run"].duplicated(), sampled] = float("nan")  # planned runs have only a starting sample
+    plan = new[new["run"] == new["run"].iloc[0]]
+    if "clone" in plan:  # a recipe for a clone that was never seen would promise little
+        plan = plan.assign(clone=table["clone"].iloc[0])
     texts = {
         "study.toml": (files(__package__) / f"{name}.toml").read_text(encoding="utf-8"),
         "goal.toml": (files(__package__) / f"{name}_goal.toml").read_text(encoding="utf-8"),
         "runs.csv": _as_text(table[~is_new]),
         "new_runs.csv": _as_text(new),
-        "run.csv": _as_text(new[new["run"] == new["run"].iloc[0]]),
+        "run.csv": _as_text(plan),
     }
     with writing(folder):
         present = [file for file in texts if (folder / file).is_file()]
