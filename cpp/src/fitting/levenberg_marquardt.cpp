@@ -82,13 +82,13 @@ Evaluation LevenbergMarquardt::rehearse() {
   return tried;
 }
 
-LevenbergMarquardt::Posterior LevenbergMarquardt::posterior() {
+Vector LevenbergMarquardt::determined() {
   const Vector variances = sums_->inverse_diagonal();
   Vector determined = (1 - shift_.array() * variances.array()).max(0.0);
   // Damping holds weights back for good, as training stops early. The runs' unknowns it only slows down.
   for (int i = objective_.unknowns().shared(); i < determined.size(); ++i)
     determined[i] /= determined[i] + precisions[i] * variances[i] + 1e-12;
-  return {variances, determined};
+  return determined;
 }
 
 bool LevenbergMarquardt::iterate() {

@@ -25,12 +25,9 @@ class LevenbergMarquardt {
   /// All the work of an update with one trial, but the values stay as they are: for timing.
   Evaluation rehearse();
 
-  /// What the factors of the last update say about each unknown.
-  struct Posterior {
-    Vector variances;   ///< for a cost whose residuals have a variance of 1
-    Vector determined;  ///< the share that the data decides; damping counts as a prior here
-  };
-  Posterior posterior();
+  /// For each unknown, the share that the data decides, by the factors of the last update. Damping counts as
+  /// a prior here.
+  Vector determined();
   /// How much the last update lowered the cost and the penalty together.
   double gain() const { return gain_; }
 

@@ -34,6 +34,13 @@ inline double quantile(std::vector<double> values, double share) {
   return *at;
 }
 
+/// How many values that follow their neighbours with this correlation, up to `most`, are worth one
+/// independent one.
+inline double dependence_of(double correlation, double most) {
+  const double capped = std::clamp(correlation, 0.0, most);
+  return (1 + capped) / (1 - capped);
+}
+
 inline constexpr double kNormalQuantile = 1.959964;
 
 /// The 97.5 % point of Student's t: from 2 degrees of freedom on by Fisher's expansion

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "support/statistics.hpp"
+
 namespace hybridfit {
 
 Priors::Priors(const Problem& problem, const Unknowns& unknowns, Fit fit)
@@ -29,12 +31,11 @@ void Priors::impose(LevenbergMarquardt& optimiser) const {
 void Priors::learn(LevenbergMarquardt& optimiser) {
   const Unknowns& unknowns = optimiser.objective().unknowns();
   if (unknowns.weights() == 0 && !learned_ && !unknowns.has_groupings()) return;
-  const LevenbergMarquardt::Posterior posterior = optimiser.posterior();
-  if (!posterior.determined.allFinite()) return;
-  determined_ = posterior.determined;
+  const Vector determined = optimiser.determined();
+  if (!determined.allFinite()) return;
+  determined_ = determined;
   if (learned_ && ++lessons_ > 0) {
     const double following = optimiser.objective().serial_correlation();
-    const double capped = std::clamp(following, 0.0, strategy_->most_dependent);
     const double misfit = (following - strategy_->white_correlation) /
                           (strategy_->misfit_correlation - strategy_->white_correlation);
     learned_->learn(optimiser.objective().observations(),
@@ -42,8 +43,8 @@ void Priors::learn(LevenbergMarquardt& optimiser) {
                      .relative = lessons_ > strategy_->constant_noise_updates,
                      .usual_outliers = strategy_->usual_outliers,
                      .misfit = std::clamp(misfit, 0.0, 1.0),
-                     .dependence = (1 + capped) / (1 - capped)});
-    spreads_.adapt(optimiser, posterior);
+                     .dependence = dependence_of(following, strategy_->most_dependent)});
+    spreads_.adapt(optimiser.values(), determined_);
     impose(optimiser);
   }
   groups_.adapt(optimiser, determined_);

@@ -38,7 +38,7 @@ void check_there_is_data(const Process& process, const RunSet& data, const Overv
 
 Problem::Problem(const Process& process, const std::vector<Run>& runs, const Settings& given,
                  Plugins given_plugins)
-    : strategy(Strategy::with(given.strategy)),
+    : strategy(given.strategy),
       plugins(std::move(given_plugins)),
       equations(completed(checked(process, given), runs)),
       data(equations, runs, plugins, overview.warnings, given.error_evaluation) {

@@ -25,7 +25,7 @@ void RunSpreads::set_precisions(double unit, Vector& precisions) const {
 }
 
 // MacKay's rule: a variance is the sum of the squares over the number of unknowns that the data decides.
-void RunSpreads::adapt(const LevenbergMarquardt& optimiser, const LevenbergMarquardt::Posterior& posterior) {
+void RunSpreads::adapt(const Vector& values, const Vector& determined) {
   const std::vector<Block>& blocks = unknowns_->blocks();
   std::vector<double> squares(blocks.size()), decided(blocks.size());
   double all_squares = 0, all_decided = 1e-9;
@@ -33,11 +33,10 @@ void RunSpreads::adapt(const LevenbergMarquardt& optimiser, const LevenbergMarqu
     if (blocks[b].grouping >= 0) continue;
     // Around their mean, or a shift of all runs together would widen its own prior, and so escape the weight
     // decay.
-    const double mean = mean_of(b, optimiser.values());
+    const double mean = mean_of(b, values);
     for (int run = 0; run < unknowns_->options().runs; ++run) {
       const int at = unknowns_->position(b, run);
-      if (blocks[b].acts_on(run))
-        squares[b] += square(optimiser.values()[at] - mean), decided[b] += posterior.determined[at];
+      if (blocks[b].acts_on(run)) squares[b] += square(values[at] - mean), decided[b] += determined[at];
     }
     if (blocks[b].quantity != Quantity::initial_state) all_squares += squares[b], all_decided += decided[b];
   }

@@ -12,7 +12,7 @@ class RunSpreads {
 
   /// `unit` is the variance of a weighted residual.
   void set_precisions(double unit, Vector& precisions) const;
-  void adapt(const LevenbergMarquardt& optimiser, const LevenbergMarquardt::Posterior& posterior);
+  void adapt(const Vector& values, const Vector& determined);
   /// What the blocks add to minus the logarithm of the evidence.
   double loss(const Vector& values, const Vector& determined) const;
   /// Fills in the spreads and the initial values.

@@ -4,131 +4,156 @@
 
 #include <map>
 #include <string>
+#include <vector>
 
 namespace hybridfit {
 
-struct Strategy {
+#define HYBRIDFIT_CONSTANT(name, usual) double name = constant(#name, usual)
+
+class Strategy {
+  double constant(const char* name, double usual);
+
+  std::map<std::string, double> replaced_;
+  std::vector<std::string> names_;
+
+ public:
+  Strategy() = default;
   /// Throws StudyError for a name that is no constant.
-  static Strategy with(const std::map<std::string, double>& replaced);
+  explicit Strategy(std::map<std::string, double> replaced);
 
   // The default campaign. It depends on the problem alone, never on the machine.
   /// Iterations in all, times sqrt(weights * samples). An iteration costs about that product, so time grows
   /// with its root.
-  double work = 3.2e5;
+  HYBRIDFIT_CONSTANT(work, 3.2e5);
   /// Another member helps more than iterations beyond these.
-  double iterations_per_boot = 45;
+  HYBRIDFIT_CONSTANT(iterations_per_boot, 45);
   /// Two members are the least that can disagree, and the eleventh changes little.
-  double least_boots = 2, most_boots = 10;
+  HYBRIDFIT_CONSTANT(least_boots, 2);
+  HYBRIDFIT_CONSTANT(most_boots, 10);
   /// Fewer do not settle, and a small network has converged by the most.
-  double least_iterations = 30, most_iterations = 120;
-  double patience = 10;
+  HYBRIDFIT_CONSTANT(least_iterations, 30);
+  HYBRIDFIT_CONSTANT(most_iterations, 120);
+  HYBRIDFIT_CONSTANT(patience, 10);
   /// Between all boots: enough to calibrate the bands. Each run that a member does not train on makes it
   /// worse.
-  double held_out_runs = 8;
+  HYBRIDFIT_CONSTANT(held_out_runs, 8);
   /// Of the runs, in each boot. The least is hardly missed, and lets the verdict on many runs rest on many.
-  double least_held_out_share = 0.04, most_held_out_share = 0.2;
+  HYBRIDFIT_CONSTANT(least_held_out_share, 0.04);
+  HYBRIDFIT_CONSTANT(most_held_out_share, 0.2);
   /// Of so few runs, none can be spared.
-  double runs_too_few_to_hold_out = 3;
+  HYBRIDFIT_CONSTANT(runs_too_few_to_hold_out, 3);
   /// Parameters alone are cheap to fit, and have more false minima than a network.
-  double mechanistic_starts = 8, mechanistic_iterations = 200;
+  HYBRIDFIT_CONSTANT(mechanistic_starts, 8);
+  HYBRIDFIT_CONSTANT(mechanistic_iterations, 200);
 
   // The pilot, which fits constant rates.
   /// Two batches find the size of a rate as well as all runs do.
-  double pilot_runs = 16;
+  HYBRIDFIT_CONSTANT(pilot_runs, 16);
   /// For each sample of an output: keeps a rate that nothing determines near 0.
-  double pilot_decay = 1e-3;
+  HYBRIDFIT_CONSTANT(pilot_decay, 1e-3);
   /// It stops sooner once an update gains less than this share.
-  double pilot_iterations = 40, pilot_gain = 0.01;
+  HYBRIDFIT_CONSTANT(pilot_iterations, 40);
+  HYBRIDFIT_CONSTANT(pilot_gain, 0.01);
   /// Decades to either side of a parameter's start that are tried, as a start is often in another unit. 0:
   /// off.
-  double scanned_decades = 8;
+  HYBRIDFIT_CONSTANT(scanned_decades, 8);
 
   // The first guess of a start.
   /// An input is left out of a boot whose runs give it this many times less variance than all runs do: they
   /// can only teach noise about it. 0: off.
-  double idle_input_ratio = 100;
+  HYBRIDFIT_CONSTANT(idle_input_ratio, 100);
   /// Standardises a scaled input whose mean or spread is this far from 0 or 1, as damping and decay only work
   /// on weights of about size 1. 0: off.
-  double input_size_limit = 3;
+  HYBRIDFIT_CONSTANT(input_size_limit, 3);
   /// Small first weights keep the units off their plateaus, and tiny last ones give about the pilot's rates.
-  double first_layer_size = 0.3, last_layer_size = 0.01;
+  HYBRIDFIT_CONSTANT(first_layer_size, 0.3);
+  HYBRIDFIT_CONSTANT(last_layer_size, 0.01);
   /// Of the logarithm of each parameter, from the fifth start on.
-  double parameter_scatter = 1.5;
+  HYBRIDFIT_CONSTANT(parameter_scatter, 1.5);
   /// Ever tamer guesses that are tried where a simulation blows up.
-  double finite_attempts = 24;
+  HYBRIDFIT_CONSTANT(finite_attempts, 24);
 
   // The phases of a start.
   /// On the slopes of the samples, which need no integration and have few false minima. 0: off.
-  double slope_updates = 10;
+  HYBRIDFIT_CONSTANT(slope_updates, 10);
   /// The most of the first step that goes without fading, which would hide a wrong rate wherever a state is
   /// empty. 0: off.
-  double unfaded_share = 0.6;
+  HYBRIDFIT_CONSTANT(unfaded_share, 0.6);
   /// The cost has settled after so many updates in a row that each gain less than this share.
-  double settled_updates = 3, settled_gain = 0.005;
+  HYBRIDFIT_CONSTANT(settled_updates, 3);
+  HYBRIDFIT_CONSTANT(settled_gain, 0.005);
   /// With few validation runs, a network that has hardly begun to fit often wins by luck. So in a first step
   /// of at least so many iterations, models compete once the cost has settled, or after this share of it. 0:
   /// off.
-  double iterations_to_compete_late = 30, late_share = 0.8;
+  HYBRIDFIT_CONSTANT(iterations_to_compete_late, 30);
+  HYBRIDFIT_CONSTANT(late_share, 0.8);
 
   // The integration steps of training, which are the longest that will do.
   /// Of one step, as a share of sigma. Parameters alone can fit exact data exactly, so they need less.
-  double network_tolerance = 0.01, mechanistic_tolerance = 1e-4;
+  HYBRIDFIT_CONSTANT(network_tolerance, 0.01);
+  HYBRIDFIT_CONSTANT(mechanistic_tolerance, 1e-4);
   /// A trial that needs this many steps more than its rows, or reaches this size, has diverged.
-  double spare_steps = 20'000, largest_state = 1e20;
+  HYBRIDFIT_CONSTANT(spare_steps, 20'000);
+  HYBRIDFIT_CONSTANT(largest_state, 1e20);
   /// Updates between comparisons with a prediction's steps, each of which costs a few updates.
-  double accuracy_interval = 24;
+  HYBRIDFIT_CONSTANT(accuracy_interval, 24);
   /// The two must agree to this share of the misfit, so that exact data gives exact parameters; and in sigma,
   /// to between these. A network never fits better than the least.
-  double misfit_share = 0.3, least_gap = 0.002, largest_gap = 0.01;
+  HYBRIDFIT_CONSTANT(misfit_share, 0.3);
+  HYBRIDFIT_CONSTANT(least_gap, 0.002);
+  HYBRIDFIT_CONSTANT(largest_gap, 0.01);
 
   // Weight decay, from the evidence.
   /// Weak enough for the first updates to shape the network.
-  double first_decay = 0.02;
+  HYBRIDFIT_CONSTANT(first_decay, 0.02);
   /// For each update. Faster, and the large errors of the first updates would flatten the network for good.
-  double decay_growth = 3;
+  HYBRIDFIT_CONSTANT(decay_growth, 3);
   /// Of a layer's weights, before the data has a say.
-  double usual_weight_variance = 0.3;
+  HYBRIDFIT_CONSTANT(usual_weight_variance, 0.3);
   /// The evidence assumes a converged fit. A network with more weights than this stops long before, while
   /// damping still hides how many the data decides, so its decay is raised in proportion. 0: off.
-  double converging_weights = 128;
+  HYBRIDFIT_CONSTANT(converging_weights, 128);
   /// Residuals that follow their neighbours are less evidence than their number. This caps the correlation.
   /// 0: off.
-  double most_correlation = 0.5;
+  HYBRIDFIT_CONSTANT(most_correlation, 0.5);
   /// Where the network explains plenty of data down to white noise, large output weights on gently curved
   /// units extrapolate best, so their decay falls by up to this factor. Elsewhere they let it run away. 0:
   /// off.
-  double output_freedom = 9;
+  HYBRIDFIT_CONSTANT(output_freedom, 9);
 
   // Learned noise, and the differences between runs.
   /// Until the predictions are a guide to the size of each sample, the noise has no relative part.
-  double constant_noise_updates = 3;
+  HYBRIDFIT_CONSTANT(constant_noise_updates, 3);
   /// Residuals that follow their neighbours are the model's error, not noise. From the first correlation to
   /// the second, the samples go over to counting by their sigmas, lest the outputs that fit worst be given up
   /// as noisy.
-  double white_correlation = 0.1, misfit_correlation = 0.5;
+  HYBRIDFIT_CONSTANT(white_correlation, 0.1);
+  HYBRIDFIT_CONSTANT(misfit_correlation, 0.5);
   /// Such residuals are also less evidence that runs differ. This caps the correlation. 0: off.
-  double most_dependent = 0.8;
+  HYBRIDFIT_CONSTANT(most_dependent, 0.8);
   /// The share of gross errors that is expected before the data has a say. 0: off.
-  double usual_outliers = 0.01;
+  HYBRIDFIT_CONSTANT(usual_outliers, 0.01);
   /// Updates on the runs in which all are alike. Later, the network would have begun to tell the runs apart
   /// by chance.
-  double alike_updates = 16;
+  HYBRIDFIT_CONSTANT(alike_updates, 16);
   /// The share of those that a network takes by plain least squares, lest it give up a sharp turn as noise.
   /// 0: off.
-  double plain_share = 0.5;
+  HYBRIDFIT_CONSTANT(plain_share, 0.5);
   /// The evidence, as a logarithm, that first samples must show to count as exact, and that rates must show
   /// to count as differing where the first samples seem exact.
-  double evidence_for_exact = 2, evidence_for_rates_alone = 3;
+  HYBRIDFIT_CONSTANT(evidence_for_exact, 2);
+  HYBRIDFIT_CONSTANT(evidence_for_rates_alone, 3);
   /// With more weights than this, that evidence is found with the weights frozen, which costs far less. It
   /// must then exceed the gain of so many more updates of the network.
-  double weights_in_evidence = 200, updates_ahead = 4;
+  HYBRIDFIT_CONSTANT(weights_in_evidence, 200);
+  HYBRIDFIT_CONSTANT(updates_ahead, 4);
   /// The spreads of the rates lean on their mean, as if so many more runs of that spread had been seen. 0:
   /// off.
-  double pooled_runs = 1;
+  HYBRIDFIT_CONSTANT(pooled_runs, 1);
   /// A run that differs by more is another process, and the network must explain it.
-  double largest_spread = 0.3;
+  HYBRIDFIT_CONSTANT(largest_spread, 0.3);
   /// With learned noise, a start has converged once a few updates together gain less than this, in chi².
-  double negligible_gain = 0.01;
+  HYBRIDFIT_CONSTANT(negligible_gain, 0.01);
 
   // Groups of runs.
   /// The spreads between groups before the data has a say: of the logarithm of a factor on a rate, of the
@@ -137,39 +162,47 @@ struct Strategy {
          group_parameter_spread = 1;
   /// The spread of each kind leans on those, as if so many more groups had shown them; and that of each rate
   /// or bias on its kind's.
-  double usual_groups = 10, pooled_groups = 6;
+  HYBRIDFIT_CONSTANT(usual_groups, 10);
+  HYBRIDFIT_CONSTANT(pooled_groups, 6);
 
   /// A network can fit a few runs by balancing them on a knife's edge, from which any other run falls off. So
   /// up to this many runs are trained with copies whose initial states differ by this share. 0: off.
-  double runs_with_copies = 4, copy_nudge = 0.01;
+  HYBRIDFIT_CONSTANT(runs_with_copies, 4);
+  HYBRIDFIT_CONSTANT(copy_nudge, 0.01);
 
   /// A boot is left out if its training error is this many times the median boot's, and above the floor. 0:
   /// off.
-  double stuck_ratio = 3, stuck_floor = 0.1;
+  HYBRIDFIT_CONSTANT(stuck_ratio, 3);
+  HYBRIDFIT_CONSTANT(stuck_floor, 0.1);
   /// Likewise if its validation error is this many times both of the median boot's errors, and above 1: it
   /// runs away. 0: off.
-  double runaway_ratio = 10;
+  HYBRIDFIT_CONSTANT(runaway_ratio, 10);
 
   // Bands.
   /// A quantile of fewer scores than this is noisy, so it leans on that of all outputs.
-  double pooled_scores = 100;
+  HYBRIDFIT_CONSTANT(pooled_scores, 100);
 
   /// With learned noise, the share of the members' variance by which one of them may err more than their
   /// mean.
-  double member_allowance = 1;
+  HYBRIDFIT_CONSTANT(member_allowance, 1);
   /// On the prediction's standard deviation: where no run is held out to tell, and at most.
-  double untested_model_factor = 1.5, largest_model_factor = 5;
+  HYBRIDFIT_CONSTANT(untested_model_factor, 1.5);
+  HYBRIDFIT_CONSTANT(largest_model_factor, 5);
 
   // The domain.
   /// More points hardly move the clusters.
-  double clustered_points = 2000;
+  HYBRIDFIT_CONSTANT(clustered_points, 2000);
   /// The share of the training points, and of those between two runs, that it must hold.
-  double domain_share = 0.99;
+  HYBRIDFIT_CONSTANT(domain_share, 0.99);
   /// New runs lie further out than those that made the clusters: by 1 + this / runs in distance, within the
   /// limits.
-  double margin_runs = 9, least_margin = 1.2, most_margin = 1.8;
+  HYBRIDFIT_CONSTANT(margin_runs, 9);
+  HYBRIDFIT_CONSTANT(least_margin, 1.2);
+  HYBRIDFIT_CONSTANT(most_margin, 1.8);
   /// A state may leave its range in training by this many times that range.
-  double state_margin = 1;
+  HYBRIDFIT_CONSTANT(state_margin, 1);
 };
+
+#undef HYBRIDFIT_CONSTANT
 
 }  // namespace hybridfit

@@ -60,12 +60,9 @@ class SharedCovariance {
   Vector ridge_;
 };
 
-/// Residuals that follow their neighbours are worth fewer independent ones. Chance alone gives 1 /
-/// sqrt(samples).
+/// Chance alone gives a correlation of 1 / sqrt(samples).
 double dependence(const Objective& objective) {
-  const double following =
-      std::clamp(objective.serial_correlation() - 1 / std::sqrt(objective.samples()), 0.0, 0.9);
-  return (1 + following) / (1 - following);
+  return dependence_of(objective.serial_correlation() - 1 / std::sqrt(objective.samples()), 0.9);
 }
 
 /// The constant and the relative part that come nearest to the noise of an output with a sigma.

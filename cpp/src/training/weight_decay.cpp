@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "support/statistics.hpp"
+
 namespace hybridfit {
 
 WeightDecay::WeightDecay(const std::vector<int>& layer_sizes, const Strategy& strategy)
@@ -17,10 +19,9 @@ void WeightDecay::adapt(LevenbergMarquardt& optimiser, const Vector& determined)
   const Vector& values = optimiser.values();
   const double samples = optimiser.objective().samples();
   const double correlation = std::max(optimiser.objective().serial_correlation(), 0.0);
-  const double following = std::min(correlation, strategy_->most_correlation);
   const double noise = caution_ * optimiser.evaluation().cost /
-                       std::max(samples - determined.sum(), 0.1 * samples) * (1 + following) /
-                       (1 - following);
+                       std::max(samples - determined.sum(), 0.1 * samples) *
+                       dependence_of(correlation, strategy_->most_correlation);
   // Plenty is eight samples for each weight, and noise is no longer white at a correlation of 0.2.
   // Where runs have their own unknowns, white residuals are not the network's doing.
   const Unknowns& unknowns = optimiser.objective().unknowns();
