@@ -65,6 +65,7 @@ void bind_functions(py::module_& module) {
       },
       "expression"_a, "x"_a);
   module.def("open_names", &open_names, "process"_a);
+  module.def("observed_states", &observed_states, "process"_a);
   module.def("possible_outputs", &possible_outputs, "process"_a);
   module.def(
       "simulate",

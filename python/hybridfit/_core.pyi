@@ -42,6 +42,9 @@ def evaluate(expression: str, x: Floats) -> tuple[Floats, Floats]:
 def open_names(process: Process) -> OpenNames:
     """Names that a process leaves to the data."""
 
+def observed_states(process: Process) -> list[str]:
+    """The states that the outputs depend on."""
+
 def possible_outputs(process: Process) -> list[str]:
     """What becomes an output if the data has samples of it."""
 

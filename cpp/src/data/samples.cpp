@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <optional>
+#include <utility>
 
 #include "expression/parser.hpp"
 #include "hybridfit/errors.hpp"
@@ -49,6 +51,27 @@ double sigma_on_row(Sigma& sigma, const Output& output, const Rows& rows, int ti
   return result;
 }
 
+/// Adds what the outputs say about states that have no samples of their own.
+void add_readings(const Equations& equations, const Schedule& schedule, Samples& samples) {
+  const Layout& layout = equations.layout;
+  std::vector<double> variables(layout.size);
+  for (const auto& [state, output, value] : equations.readings) {
+    Formula formula(equations.graph, {value}, layout.size);
+    const Series own = std::exchange(samples.states[state], {}), &measured = samples.outputs[output];
+    std::map<double, double> values;
+    for (int k = 0; k < length(measured.times); ++k) {
+      const double time = variables[layout.time] = measured.times[k];
+      for (int i = 0; i < layout.states; ++i) variables[i] = value_at(samples.states[i], time);
+      for (int s = 0; s < length(equations.signals); ++s)
+        variables[equations.signals[s].slot] = schedule.curves[s].at(time);
+      variables[layout.samples + output] = measured.values[k];
+      if (const double found = formula(variables)[0]; std::isfinite(found)) values[time] = found;
+    }
+    for (int k = 0; k < length(own.times); ++k) values[own.times[k]] = own.values[k];
+    for (const auto& [time, found] : values) samples.states[state].add(time, found);
+  }
+}
+
 }  // namespace
 
 Sigma::Sigma(const Process& process, const Output& output)
@@ -68,6 +91,8 @@ Samples read_samples(const Equations& equations, const Rows& rows, const Schedul
     samples.outputs.push_back(rows.means(columns.back(), start));
     if (!process.outputs[o].sigma.empty()) sigmas[o].emplace(process, process.outputs[o]);
   }
+
+  add_readings(equations, schedule, samples);
 
   samples.times = {schedule.times[0]};
   for (int time = start; time < length(rows.times()); ++time) {

@@ -28,7 +28,7 @@ struct Samples {
   std::vector<double> times;    ///< the run's start, then each time at which an output has a sample
   std::vector<Sample> values;   ///< in the order of the times, and then of the outputs
   std::vector<Series> outputs;  ///< the mean at each time, the start included
-  std::vector<Series> states;   ///< likewise
+  std::vector<Series> states;   ///< likewise, with those that follow from the outputs
 };
 
 /// An output's own sigma.

@@ -60,6 +60,12 @@ struct InitialValue {
 /// An export leaves the study's constants open, as variables, so that its user can set them.
 enum class Constants { folded, open };
 
+/// A state's value from the sample of an output of another name, the inputs and other measured states.
+struct Reading {
+  int state = 0, output = 0;
+  Expr value = kNone;
+};
+
 struct Equations {
   /// Throws StudyError or LimitError.
   explicit Equations(Process process, Constants constants = Constants::folded);
@@ -82,6 +88,7 @@ struct Equations {
   std::vector<Signal> signals;        ///< all inputs, then the slopes in use
   std::vector<InitialValue> initial;  ///< each after those that it depends on
   std::map<Expr, Expr> open_constants;  ///< from each one's variable to its value in the study
+  std::vector<Reading> readings; ///< in the same kind of order
   std::vector<int> fitted_states;
   std::vector<int> measuring_outputs;     ///< for each state: an output that depends on it alone, or -1
   std::vector<int> volumes;               ///< states that take boluses, or that the equations divide by

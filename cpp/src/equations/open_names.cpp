@@ -4,6 +4,7 @@
 #include <set>
 
 #include "equations/checks.hpp"
+#include "equations/equations.hpp"
 #include "expression/parser.hpp"
 #include "hybridfit/errors.hpp"
 #include "support/messages.hpp"
@@ -42,6 +43,14 @@ OpenNames open_names(const Process& process) {
         open.in_sigmas.push_back(name);
   }
   return open;
+}
+
+std::vector<std::string> observed_states(const Process& process) {
+  const Equations equations(process);
+  std::vector<std::string> names;
+  for (const int variable : equations.graph.variables(equations.expressions.outputs))
+    if (variable < equations.state_count()) names.push_back(process.states[variable].name);
+  return names;
 }
 
 std::vector<std::string> possible_outputs(const Process& process) {

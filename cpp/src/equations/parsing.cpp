@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "equations/readings.hpp"
 #include "expression/parser.hpp"
 #include "hybridfit/errors.hpp"
 #include "support/messages.hpp"
@@ -34,6 +35,14 @@ std::vector<int> dependency_order(const std::vector<std::vector<int>>& needs,
   return order;
 }
 
+/// Whether one of these items is `wanted`, or needs it by way of others.
+bool leads_to(const std::vector<std::vector<int>>& needs, std::vector<int> items, int wanted) {
+  for (int next = 0; next < length(items); ++next)
+    for (const int need : needs[items[next]])
+      if (!std::ranges::count(items, need)) items.push_back(need);
+  return std::ranges::count(items, wanted) > 0;
+}
+
 class Reader {
  public:
   explicit Reader(Equations& equations)
@@ -53,9 +62,10 @@ class Reader {
       expressions.balances.push_back(read(state.rate, "states." + state.name, {}, Literals::named));
     for (const Output& output : process_.outputs) expressions.outputs.push_back(read_output(output));
     for (const Event& event : process_.events) expressions.events.push_back(read_event(event));
-    read_initial();
     equations_.named = expressions;
     for (Exprs* group : expressions.groups()) *group = graph_.without_names(*group);
+    equations_.readings = find_readings(equations_);
+    read_initial();
   }
 
  private:
@@ -183,6 +193,12 @@ class Reader {
     if (state >= 0) states[state] = after;
   }
 
+  std::vector<int> states_in(Expr expr) const {
+    std::vector<int> variables = graph_.variables({expr});
+    std::erase_if(variables, [&](int variable) { return variable >= layout_.states; });
+    return variables;
+  }
+
   void read_initial() {
     Scope samples;
     for (int o = 0; o < length(process_.outputs); ++o)
@@ -199,8 +215,16 @@ class Reader {
           graph_.without_names({read_without_network(state.initial, "initial." + state.name, samples)})[0];
       if (state.fit && graph_.uses({values[i]}, 0, layout_.constants))
         throw StudyError(text("initial.", state.name, ": the start of a fitted value must be a number."));
-      for (const int variable : graph_.variables({values[i]}))
-        if (variable < layout_.states) needs[i].push_back(variable);
+      needs[i] = states_in(values[i]);
+    }
+    // A state that [initial] does not give begins where its first reading says.
+    for (const Reading& reading : equations_.readings) {
+      const std::vector<int> others = states_in(reading.value);
+      if (values[reading.state] != kNone || process_.states[reading.state].fit ||
+          leads_to(needs, others, reading.state))
+        continue;
+      values[reading.state] = reading.value;
+      needs[reading.state] = others;
     }
     for (const int i : dependency_order(needs, names_of(process_.states), "[initial]"))
       if (values[i] != kNone) equations_.initial.push_back({i, values[i]});

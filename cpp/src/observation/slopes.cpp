@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "hybridfit/errors.hpp"
 #include "support/messages.hpp"
@@ -15,7 +16,10 @@ namespace {
 
 const std::string& interpolation_of(const Equations& equations, int state) {
   static const std::string fallback = Output().interpolation;
-  const int output = index_of(equations.process.outputs, equations.process.states[state].name);
+  const auto reading = std::ranges::find(equations.readings, state, &Reading::state);
+  const int output = reading != equations.readings.end()
+                         ? reading->output
+                         : index_of(equations.process.outputs, equations.process.states[state].name);
   return output >= 0 ? equations.process.outputs[output].interpolation : fallback;
 }
 
@@ -37,7 +41,7 @@ class SlopeFinder {
       // A starting value from [initial] is as good as a sample.
       Series series = run.samples.states[i];
       if (const double start = states_at(run.schedule.times[0], false)[i];
-          std::isnan(run.schedule.initial[i]) && !equations_.process.states[i].fit) {
+          std::isnan(value_at(series, run.schedule.times[0])) && !equations_.process.states[i].fit) {
         series.times.insert(series.times.begin(), run.schedule.times[0]);
         series.values.insert(series.values.begin(), start);
       }
@@ -176,6 +180,41 @@ void set_sigmas(int states, std::vector<RunSlopes>& runs) {
 }
 
 }  // namespace
+
+double amplification(const Equations& equations, const Member& member, const std::vector<RunSlopes>& runs) {
+  const int states = equations.state_count();
+  Graph graph = equations.graph;
+  Exprs jacobian;
+  for (int j = 0; j < states; ++j)
+    for (const Expr entry : graph.derivatives(equations.expressions.balances, j)) jacobian.push_back(entry);
+  Formula slopes(graph, jacobian, equations.layout.rates() + length(member.weights));
+  std::vector<Moments> values(states);
+  for (const RunSlopes& run : runs)
+    for (const std::vector<double>& point : run.points.of_balances)
+      for (int j = 0; j < states; ++j) values[j].add(point[j]);
+
+  std::vector<std::vector<double>> ratios(states);
+  for (const RunSlopes& run : std::span(runs).first(std::min(length(runs), kLanes))) {
+    std::vector<double> entries;
+    for (int point = -1; const Sample& target : run.of_balances) {
+      if (std::exchange(point, target.time) != target.time) {
+        std::vector<double> variables = run.points.of_balances[point];
+        variables.resize(equations.layout.parameters);
+        variables.insert(variables.end(), member.parameters.begin(), member.parameters.end());
+        variables.resize(equations.layout.rates(), 1);
+        variables.insert(variables.end(), member.weights.begin(), member.weights.end());
+        entries = slopes(variables);
+      }
+      double change = 0;
+      for (int j = 0; j < states; ++j)
+        change += std::abs(entries[j * states + target.output]) * std::sqrt(values[j].variance());
+      if (std::isfinite(change)) ratios[target.output].push_back(change / target.sigma);
+    }
+  }
+  double largest = 0;
+  for (const std::vector<double>& of_state : ratios) largest = std::max(largest, quantile(of_state, 0.5));
+  return largest;
+}
 
 std::vector<RunSlopes> find_slopes(const Dynamics& dynamics, const Member& member, const RunSet& data,
                                    const Plugins& plugins) {

@@ -16,4 +16,9 @@ struct RunSlopes {
 std::vector<RunSlopes> find_slopes(const Dynamics& dynamics, const Member& member, const RunSet& data,
                                    const Plugins& plugins);
 
+/// By how many sigmas of its slopes a balance typically changes when the states change by their spreads; the
+/// largest of all balances. Known kinetics that are far faster than the samples make it large. The member's
+/// weights are constant rates.
+double amplification(const Equations& equations, const Member& member, const std::vector<RunSlopes>& runs);
+
 }  // namespace hybridfit

@@ -43,7 +43,8 @@ void require_states(const Equations& equations, double time, const NamedStart& s
   const Process& process = equations.process;
   std::vector<std::string> absent;
   for (int i = 0; i < length(process.states); ++i)
-    if (std::isnan(start.states[i]) && !process.states[i].fit && process.states[i].initial.empty())
+    if (std::isnan(start.states[i]) && !process.states[i].fit &&
+        !std::ranges::count(equations.initial, i, &InitialValue::state))
       absent.push_back(process.states[i].name);
   if (!absent.empty()) throw DataError(text("Give ", listed(absent), " among the states."));
 

@@ -1,41 +1,45 @@
-// The two Runge-Kutta methods. Both have four stages, so each lane can use either at any step.
+// The two Runge-Kutta methods. Each lane can use either at any step: the shorter is padded with stages of no
+// weight.
 #pragma once
 
 #include "support/lanes.hpp"
 
 namespace hybridfit {
 
-inline constexpr int kStages = 4;
+inline constexpr int kExplicitStages = 4, kImplicitStages = 6;
 
 struct Method {
-  /// A fifth stage, if the error weights use one, serves the error estimate alone.
-  double a[kStages + 1][kStages];
-  double c[kStages + 1];
-  double b[kStages];
-  double error[kStages + 1];
+  double a[kImplicitStages][kImplicitStages];
+  double c[kImplicitStages];
+  double b[kImplicitStages];
+  double error[kImplicitStages];
 };
 
 /// Classical RK4, with Zonneveld's estimate of order 3 (Hairer, Nørsett and Wanner, Solving Ordinary
-/// Differential Equations I, II.4). Unlike estimates without an extra stage, it also sees errors from the
-/// inputs.
+/// Differential Equations I, II.4). It takes a fifth stage, and so also sees errors from the inputs.
 inline constexpr Method kRk4 = {
     .a = {{}, {0.5}, {0, 0.5}, {0, 0, 1}, {5.0 / 32, 7.0 / 32, 13.0 / 32, -1.0 / 32}},
     .c = {0, 0.5, 0.5, 1, 0.75},
     .b = {1.0 / 6, 1.0 / 3, 1.0 / 3, 1.0 / 6},
     .error = {2.0 / 3, -2, -2, -2, 16.0 / 3}};
 
-/// Kværnø's L-stable, stiffly accurate ESDIRK of order 3, with its third stage as an estimate of order 2
-/// (BIT 44, 2004). Its exact sensitivities need only first derivatives, where a Rosenbrock method's need
-/// second ones.
+/// The L-stable, stiffly accurate ESDIRK of order 4 in ARK4(3)6L[2]SA, with its estimate of order 3 (Kennedy
+/// and Carpenter, Applied Numerical Mathematics 44, 2003). Its exact sensitivities need only first
+/// derivatives, where a Rosenbrock method's need second ones.
 inline constexpr Method kEsdirk = [] {
-  constexpr double g = 0.43586652150845899942;
-  constexpr double a31 = (-4 * g * g + 6 * g - 1) / (4 * g), a32 = (1 - 2 * g) / (4 * g);
-  constexpr double b1 = (6 * g - 1) / (12 * g), b2 = -1 / ((24 * g - 12) * g),
-                   b3 = (-6 * g * g + 6 * g - 1) / (6 * g - 3);
-  return Method{.a = {{}, {g, g}, {a31, a32, g}, {b1, b2, b3, g}, {}},
-                .c = {0, 2 * g, 1, 1, 0},
-                .b = {b1, b2, b3, g},
-                .error = {b1 - a31, b2 - a32, b3 - g, g, 0}};
+  Method method{.a = {{},
+                      {0.25, 0.25},
+                      {8611.0 / 62500, -1743.0 / 31250, 0.25},
+                      {5012029.0 / 34652500, -654441.0 / 2922500, 174375.0 / 388108, 0.25},
+                      {15267082809.0 / 155376265600, -71443401.0 / 120774400, 730878875.0 / 902184768,
+                       2285395.0 / 8070912, 0.25},
+                      {82889.0 / 524892, 0, 15625.0 / 83664, 69875.0 / 102672, -2260.0 / 8211, 0.25}},
+                .c = {0, 0.5, 83.0 / 250, 31.0 / 50, 17.0 / 20, 1},
+                .b = {},
+                .error = {4586570599.0 / 29645900160, 0, 178811875.0 / 945068544, 814220225.0 / 1159782912,
+                          -3700637.0 / 11593932, 61727.0 / 225920}};
+  for (int i = 0; i < kImplicitStages; ++i) method.error[i] -= method.b[i] = method.a[kImplicitStages - 1][i];
+  return method;
 }();
 
 /// One step of all lanes. A lane that waits has a step of length 0.
@@ -44,13 +48,15 @@ struct Step {
   Lanes implicit = Lanes::Zero();  ///< a mask
   bool any_implicit = false;
 
+  /// Those that the result and its derivative are made of.
+  int stages() const { return any_implicit ? kImplicitStages : kExplicitStages; }
   /// Each coefficient comes multiplied by the length.
   Lanes a(int i, int j) const { return scaled(kRk4.a[i][j], kEsdirk.a[i][j]); }
   Lanes b(int i) const { return scaled(kRk4.b[i], kEsdirk.b[i]); }
   Lanes c(int i) const { return scaled(kRk4.c[i], kEsdirk.c[i]); }
   Lanes error(int i) const { return scaled(kRk4.error[i], kEsdirk.error[i]); }
   bool couples(int i, int j) const { return any_implicit || kRk4.a[i][j] != 0; }
-  bool solves(int stage) const { return any_implicit && stage > 0 && stage < kStages; }
+  bool solves(int stage) const { return any_implicit && stage > 0; }
 
  private:
   Lanes scaled(double rk4, double esdirk) const {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "support/messages.hpp"
 
@@ -11,7 +12,9 @@ namespace {
 /// A few units in the last place of a time.
 double hair(double time) { return 2e-15 * std::abs(time) + 1e-300; }
 
-constexpr int kVotesToSwitch = 6;
+constexpr double kVotesToSwitch = 6;
+/// A step's length times the fastest rate: about half of what RK4 can bear.
+constexpr double kStiff = 1.3;
 
 }  // namespace
 
@@ -46,7 +49,8 @@ void Solver::begin(std::span<const RunView> runs, const Numbers& numbers, const 
   numbers.write_coefficients(dynamics_.equations.layout, stepper_.frame.data());
   // Error control cannot see what falls between the stages. So without dt, steps start short, and stay short
   // where the balances hold a function of time.
-  const double short_step = dynamics_.duration * (stepping.tolerance > 1e-3 ? 0.04 : 0.005);
+  const double short_step =
+      dynamics_.duration * (stepping.tolerance > 1e-3 || stepping.checked ? 0.04 : 0.005);
   const bool free = std::isinf(stepping.longest_step);
   if (free && dynamics_.equations.balances_use_time) stepping_.longest_step = short_step;
   wanted_.setConstant(free ? short_step : stepping.longest_step);
@@ -63,6 +67,8 @@ void Solver::begin(std::span<const RunView> runs, const Numbers& numbers, const 
     const Lanes floor = Lanes::Constant(dynamics_.scales[i].floor), start = stepper_.states[i].abs();
     stepper_.floors[i] = choose(start, start.min(floor).max(1e-12 * floor), floor);
   }
+  // A fast equilibrium that is exactly at rest never disturbs RK4, but makes its derivatives explode.
+  if (chooses_methods()) turn_implicit(Lanes::Ones(), wanted_ / 4);
 }
 
 void Solver::redirect(const RunView& run) {
@@ -282,7 +288,7 @@ HYBRIDFIT_KERNEL void Solver::take_step() {
   step_.implicit = implicit_ * moving_;
   step_.any_implicit = any(step_.implicit);
 
-  const std::size_t record = trace_ ? trace_->reserve(kStages * dynamics_.balances.record_size()) : 0;
+  const std::size_t record = trace_ ? trace_->reserve(step_.stages() * dynamics_.balances.record_size()) : 0;
   stepper_.attempt(clock_, step_, stepping_.tolerance, trace_ ? trace_->at(record) : nullptr);
 
   const Lanes share = crossings();
@@ -308,13 +314,13 @@ HYBRIDFIT_KERNEL void Solver::take_step() {
     if (stuck || --lane.steps_left < 0 || largest[l] > stepping_.largest_state) {
       fail(l);
     } else if (accepted[l] != 0) {
-      if (stepping_.method == Integrator::automatic && stepping_.tolerance > 0) choose_method(l, pieces[l]);
       if (pieces[l] > 1) continue;
       const bool report = (*lane.run.grid)[++lane.stop].report;
       (report ? arrived_ : leaving_)[l] = 1;
       moving_[l] = !report;
     }
   }
+  if (chooses_methods()) choose_methods(accepted, pieces);
   if (trace_) record_step(record, accepted);
 }
 
@@ -329,17 +335,29 @@ void Solver::choose_lengths(const Lanes& accepted, const Lanes& share) {
 
 // An accurate step has a stiffness well below 1, so a longer one means that a fast mode has died away and
 // only stability holds RK4 back. Implicit steps cost more, so they are only worth it where several would be
-// merged.
-void Solver::choose_method(int l, double pieces_left) {
-  const double stiffness = stepper_.stiffness[l];
-  const bool held_back = stiffness > 1.3 && pieces_left > 4 && step_.length[l] < 0.5 * stepping_.longest_step;
-  int& votes = lanes_[l].votes;
-  votes = (implicit_[l] != 0 ? stiffness < 1 : held_back)
-              ? votes + 1
-              : std::max(votes - (stiffness < 0.7 || implicit_[l] != 0), 0);
-  if (votes < kVotesToSwitch) return;
-  votes = 0;
-  implicit_[l] = 1 - implicit_[l];
+// merged. The stages only hint at the stiffness of an explicit step; the Jacobian decides, and is also asked
+// now and then without a hint.
+void Solver::choose_methods(const Lanes& accepted, const Lanes& pieces) {
+  Lanes asked = Lanes::Zero();
+  for (int l = 0; l < kLanes; ++l) {
+    if (accepted[l] == 0) continue;
+    const double stiffness = stepper_.stiffness[l];
+    double& votes = lanes_[l].votes;
+    if (implicit_[l] != 0) {
+      votes = stiffness < kStiff ? votes + 1 : std::max(votes - 1, 0.0);
+    } else if (pieces[l] > 4 && step_.length[l] < 0.5 * stepping_.longest_step) {
+      votes += stiffness > kStiff ? 1 : 0.125;
+    }
+    if (votes < kVotesToSwitch) continue;
+    votes = 0;
+    asked[l] = 1 - std::exchange(implicit_[l], 0);
+  }
+  if (any(asked)) turn_implicit(asked, step_.length);
+}
+
+void Solver::turn_implicit(const Lanes& lanes, const Lanes& length) {
+  const Lanes stiffness = length * stepper_.fastest_rate(clock_.now);
+  implicit_ = choose(lanes, (stiffness > kStiff && stiffness.isFinite()).cast<double>(), implicit_);
 }
 
 void Solver::record_step(std::size_t record, const Lanes& accepted) {
@@ -351,7 +369,8 @@ void Solver::record_step(std::size_t record, const Lanes& accepted) {
   // The stages of a rejected step may be infinite, which even a length of 0 would turn into NaN.
   const int size = dynamics_.balances.record_size();
   Lanes* stages = trace_->at(record);
-  for (int i = size; i < kStages * size; ++i) stages[i] = choose(accepted, stages[i], stages[i - size]);
+  for (int i = size; i < step_.stages() * size; ++i)
+    stages[i] = choose(accepted, stages[i], stages[i - size]);
 }
 
 }  // namespace hybridfit

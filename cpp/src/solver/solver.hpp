@@ -27,6 +27,7 @@ struct Stepping {
   /// A run has diverged once it takes this many more steps than its grid and `longest_step` demand,
   long spare_steps = 200'000;
   double largest_state = 1e100;  ///< or once a state is this many times its size
+  bool checked = false;          ///< against finer steps, by the caller, so that it needs no caution
 };
 
 /// How predictions step.
@@ -92,7 +93,7 @@ class Solver {
     int stop = 0;    ///< the last one reached
     int firing = 0;  ///< the next one due
     double steps_left = 0;
-    int votes = 0;  ///< recent steps that spoke for the other method
+    double votes = 0;  ///< recent steps that spoke for the other method
     bool failed = false;
     std::optional<Emptied> emptied{};
   };
@@ -111,7 +112,12 @@ class Solver {
   void take_step();
   Lanes crossings() const;
   void choose_lengths(const Lanes& accepted, const Lanes& share);
-  void choose_method(int lane, double pieces_left);
+  bool chooses_methods() const {
+    return stepping_.method == Integrator::automatic && stepping_.tolerance > 0;
+  }
+  void choose_methods(const Lanes& accepted, const Lanes& pieces);
+  /// Those lanes of the mask for which a step of this length is stiff.
+  void turn_implicit(const Lanes& lanes, const Lanes& length);
   void record_step(std::size_t record, const Lanes& accepted);
 
   const Dynamics& dynamics_;

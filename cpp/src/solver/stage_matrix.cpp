@@ -33,6 +33,20 @@ void StageMatrix::compute_jacobian(const Lanes* frame, const double* weights) {
   balances_.pull(frame, weights, {size_, identity_.data(), jacobian_.data(), nullptr, deltas_.data()});
 }
 
+HYBRIDFIT_KERNEL void StageMatrix::renew_jacobian(const Lanes* frame, const double* weights,
+                                                  const Lanes& lanes) {
+  jacobian_.swap(factors_);
+  compute_jacobian(frame, weights);
+  for (int i = 0; i < size_ * size_; ++i) jacobian_[i] = choose(lanes, jacobian_[i], factors_[i]);
+}
+
+HYBRIDFIT_KERNEL Lanes StageMatrix::fastest_rate() const {
+  Lanes squares = Lanes::Zero();
+  for (int i = 0; i < size_; ++i)
+    for (int j = 0; j < size_; ++j) squares += (jacobian(i, j) * jacobian(j, i)).abs();
+  return squares.sqrt();
+}
+
 HYBRIDFIT_KERNEL void StageMatrix::factorise(const Lanes& gain) {
   const Strided<Lanes> m{factors_.data(), size_, 1};
   for (int i = 0; i < size_; ++i)

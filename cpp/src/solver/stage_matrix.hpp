@@ -11,8 +11,13 @@ class StageMatrix {
 
   /// From a frame in which the balances are differentiated.
   void compute_jacobian(const Lanes* frame, const double* weights);
+  /// The same in the lanes of the mask alone. It spoils the factors.
+  void renew_jacobian(const Lanes* frame, const double* weights, const Lanes& lanes);
   /// d balance[i] / d state[j]
   const Lanes& jacobian(int i, int j) const { return jacobian_[j * size_ + i]; }
+  /// The square root of trace(|J| |J|), which follows the largest eigenvalue whatever the units of the
+  /// states.
+  Lanes fastest_rate() const;
 
   /// There is no pivoting, which lanes could not share: a step that meets a small pivot fails its error test,
   /// and a shorter one brings the matrix closer to the identity.

@@ -22,7 +22,7 @@ Stepper::Stepper(const Dynamics& dynamics)
       matrix_(dynamics.balances) {
   for (LaneBuffer* vector : {&states, &next, &floors, &base_, &guess_, &update_, &inverse_yardsticks_})
     room(*vector, size_);
-  room(slopes_, (kStages + 1) * size_);
+  room(slopes_, kImplicitStages * size_);
 }
 
 // Small states are held to a relative error, as growth amplifies it; large ones to their sigma.
@@ -35,11 +35,11 @@ HYBRIDFIT_KERNEL void Stepper::attempt(const Clock& clock, const Step& step, dou
                                        Lanes* records) {
   const Function& balances = dynamics_.balances;
   const int n = size_;
-  const bool estimating_stage = tolerance > 0 && any(choose(step.implicit, Lanes::Zero(), step.length));
+  const int stages = step.stages(), evaluated = std::max(stages, kExplicitStages + (tolerance > 0));
   Lanes* const point = frame.data();
   unsolved_.setZero();
 
-  for (int stage = 0; stage < kStages + estimating_stage; ++stage) {
+  for (int stage = 0; stage < evaluated; ++stage) {
     if (stage != 2 || step.any_implicit)  // the middle stages of RK4 share their time
       feed.write((clock.now + step.c(stage)).min(clock.latest).max(clock.earliest), point);
     const Lanes* sum = states.data();
@@ -59,7 +59,7 @@ HYBRIDFIT_KERNEL void Stepper::attempt(const Clock& clock, const Step& step, dou
       Lanes* k = slopes(stage);
       for (int i = 0; i < n; ++i) k[i] = balances.value(point, i);
     }
-    if (records && stage < kStages) balances.record(point, records + stage * balances.record_size());
+    if (records && stage < stages) balances.record(point, records + stage * balances.record_size());
   }
 
   const Lanes b[] = {step.b(0), step.b(1), step.b(2), step.b(3)};
@@ -67,18 +67,21 @@ HYBRIDFIT_KERNEL void Stepper::attempt(const Clock& clock, const Step& step, dou
   for (int i = 0; i < n; ++i) {
     next[i] =
         states[i] + (b[0] * slopes(0)[i] + b[1] * slopes(1)[i] + b[2] * slopes(2)[i] + b[3] * slopes(3)[i]);
-    error += next[i] * 0;  // NaN unless finite
   }
+  for (int stage = kExplicitStages; stage < stages; ++stage) {
+    const Lanes weight = step.b(stage);
+    for (int i = 0; i < n; ++i) next[i] += weight * slopes(stage)[i];
+  }
+  for (int i = 0; i < n; ++i) error += next[i] * 0;  // NaN unless finite
   if (tolerance > 0) {
-    if (!estimating_stage) clear(slopes(kStages), n);
     estimate_stiffness(step);
     estimate_error(step, tolerance);
   }
   error = (error == error).select(error, Lanes::Constant(kInfinity));
 }
 
-// Newton's method for Y = base + gain * f(Y). A lane that has converged stands still, so that its result does
-// not depend on its neighbours.
+// Newton's method for Y = base + gain * f(Y). The stages share one matrix for as long as it serves. A lane
+// that has converged stands still, so that its result does not depend on its neighbours.
 [[gnu::noinline]] HYBRIDFIT_KERNEL void Stepper::solve_stage(const Step& step, int stage, double tolerance) {
   const Function& balances = dynamics_.balances;
   const Lanes gain = step.a(stage, stage);
@@ -87,15 +90,21 @@ HYBRIDFIT_KERNEL void Stepper::attempt(const Clock& clock, const Step& step, dou
   Lanes* const k = slopes(stage);
   for (int i = 0; i < size_; ++i) {
     base_[i] = point[i];
-    point[i] = choose(gain, stage == 1 ? states[i] : guess_[i], base_[i]);
+    // Along the line through the last stage, as a slope would carry the fast modes far off.
+    point[i] =
+        choose(gain,
+               stage == 1 ? states[i]
+                          : states[i] + (guess_[i] - states[i]) * (kEsdirk.c[stage] / kEsdirk.c[stage - 1]),
+               base_[i]);
   }
 
-  Lanes open = gain;
+  Lanes open = gain, last_change = Lanes::Zero();
   for (int iteration = 0; iteration < kNewtonIterations; ++iteration) {
     balances.evaluate(point, weights);
-    if (iteration % 2 == 0) {
+    const bool fresh = iteration % 2 == 0 && (iteration > 0 || stage == 1);
+    if (fresh) {
       balances.differentiate(point);
-      matrix_.compute_jacobian(point, weights);
+      matrix_.renew_jacobian(point, weights, open);
       matrix_.factorise(gain);
     }
     for (int i = 0; i < size_; ++i) update_[i] = base_[i] + gain * balances.value(point, i) - point[i];
@@ -106,7 +115,11 @@ HYBRIDFIT_KERNEL void Stepper::attempt(const Clock& clock, const Step& step, dou
       guess_[i] = choose(open, point[i] + update_[i], guess_[i]);
       change = worse(change, update_[i].abs() / yardstick(i, point[i].abs()));
     }
-    open = (change <= Lanes::Constant(accuracy)).select(Lanes::Zero(), open);
+    // Under a matrix that is too stiff, the changes are small without shrinking.
+    const Lanes enough =
+        fresh ? Lanes::Constant(accuracy) : Lanes((0.5 * last_change).max(1e-3 * accuracy).min(accuracy));
+    open = (change <= enough).select(Lanes::Zero(), open);
+    last_change = change;
     if (!any(open)) break;
     for (int i = 0; i < size_; ++i) point[i] = choose(open, guess_[i], point[i]);
   }
@@ -117,14 +130,16 @@ HYBRIDFIT_KERNEL void Stepper::attempt(const Clock& clock, const Step& step, dou
 }
 
 void Stepper::estimate_error(const Step& step, double tolerance) {
-  const Lanes e[] = {step.error(0), step.error(1), step.error(2), step.error(3), step.error(4)};
+  const Lanes e[] = {step.error(0), step.error(1), step.error(2),
+                     step.error(3), step.error(4), step.error(5)};
   // For a pure decay, RK4's estimate has a root at a stiffness of 1. That decay's true error is its floor.
   const Lanes linear =
       choose(step.implicit, Lanes::Zero(), step.length * stiffness.min(3.0).square() * (1.0 / 30));
   Lanes largest = Lanes::Zero();
   for (int i = 0; i < size_; ++i) {
     Lanes estimate = e[0] * slopes(0)[i];
-    for (int stage = 1; stage <= kStages; ++stage) estimate += e[stage] * slopes(stage)[i];
+    for (int stage = 1; stage <= kExplicitStages; ++stage) estimate += e[stage] * slopes(stage)[i];
+    if (step.any_implicit) estimate += e[kImplicitStages - 1] * slopes(kImplicitStages - 1)[i];
     largest = largest.max(estimate.abs().max(linear * (slopes(2)[i] - slopes(1)[i]).abs()) *
                           inverse_yardsticks_[i]);
     error += estimate * 0;
@@ -141,13 +156,16 @@ void Stepper::estimate_stiffness(const Step& step) {
     distance += (slopes(1)[i] - slopes(0)[i]).abs() * inverse_yardsticks_[i];
   }
   stiffness = 2 * response / distance;
-  if (!step.any_implicit) return;
+  if (step.any_implicit) stiffness = choose(step.implicit, step.length * matrix_.fastest_rate(), stiffness);
+}
 
-  // The square root of trace(|J| |J|) follows the largest eigenvalue, whatever the units of the states.
-  Lanes squares = Lanes::Zero();
-  for (int i = 0; i < size_; ++i)
-    for (int j = 0; j < size_; ++j) squares += (matrix_.jacobian(i, j) * matrix_.jacobian(j, i)).abs();
-  stiffness = choose(step.implicit, step.length * squares.sqrt(), stiffness);
+Lanes Stepper::fastest_rate(const Lanes& time) {
+  feed.write(time, frame.data());
+  std::ranges::copy(states, frame.begin());
+  dynamics_.balances.evaluate(frame.data(), weights);
+  dynamics_.balances.differentiate(frame.data());
+  matrix_.compute_jacobian(frame.data(), weights);
+  return matrix_.fastest_rate();
 }
 
 }  // namespace hybridfit

@@ -23,6 +23,9 @@ class Stepper {
   /// `stiffness`; without one, the error is 0. It is infinite where the step failed.
   /// `records`, unless null, receives a record of each stage.
   void attempt(const Clock& clock, const Step& step, double tolerance, Lanes* records);
+  /// Of the balances at the present states. Unlike `stiffness`, it also shows a fast mode that is at rest, or
+  /// small beside others.
+  Lanes fastest_rate(const Lanes& time);
   const Lanes& first_slope(int state) const { return slopes_[state]; }
 
   const double* weights = nullptr;

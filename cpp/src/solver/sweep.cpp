@@ -27,7 +27,7 @@ void Sweep::begin(const double* weights, bool by_weights, int directions, Lanes*
   const int size = states_ * directions;
   clear(room(adjoints_, size), size);
   room(seeds_, size);
-  room(stage_adjoints_, kStages * size);
+  room(stage_adjoints_, kImplicitStages * size);
   clear(direct + weight_columns_ * directions, length(dynamics_.coefficients) * directions);
 }
 
@@ -104,15 +104,16 @@ HYBRIDFIT_KERNEL void Sweep::pull_step(const Step& step, const Lanes* records) {
   Lanes *const adjoints = adjoints_.data(), *const seeds = seeds_.data();
   const auto of_stage = [&](int stage) { return stage_adjoints_.data() + stage * size; };
 
-  for (int stage = kStages - 1; stage >= 0; --stage) {
+  const int stages = step.stages();
+  for (int stage = stages - 1; stage >= 0; --stage) {
     const Lanes b = step.b(stage);
-    if (stage + 1 == kStages) {
+    if (stage + 1 == stages) {
       for (int i = 0; i < size; ++i) seeds[i] = b * adjoints[i];
     } else {
       const Lanes a = step.a(stage + 1, stage), *next = of_stage(stage + 1);
       for (int i = 0; i < size; ++i) seeds[i] = b * adjoints[i] + a * next[i];
     }
-    for (int later = stage + 2; later < kStages; ++later) {
+    for (int later = stage + 2; later < stages; ++later) {
       if (!step.couples(later, stage)) continue;
       const Lanes a = step.a(later, stage), *next = of_stage(later);
       for (int i = 0; i < size; ++i) seeds[i] += a * next[i];
@@ -129,6 +130,8 @@ HYBRIDFIT_KERNEL void Sweep::pull_step(const Step& step, const Lanes* records) {
   }
   for (int i = 0; i < size; ++i)
     adjoints[i] += of_stage(0)[i] + of_stage(1)[i] + of_stage(2)[i] + of_stage(3)[i];
+  for (int stage = kExplicitStages; stage < stages; ++stage)
+    for (int i = 0; i < size; ++i) adjoints[i] += of_stage(stage)[i];
 }
 
 }  // namespace hybridfit

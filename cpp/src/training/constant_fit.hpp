@@ -9,7 +9,7 @@ struct ConstantProblem {
   const Equations& equations;
   const RunSet& data;
   const std::vector<StateScale>& scales;
-  const std::vector<RunSlopes>& slopes;  ///< empty if those of some state are unknown
+  const std::vector<RunSlopes>& slopes;  ///< empty if they are no guide
   Integrator integrator;
   const Strategy& strategy;
 };

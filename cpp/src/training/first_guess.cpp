@@ -31,7 +31,7 @@ FirstGuess::FirstGuess(const Problem& problem, const BootSetup& boot, long start
       random_(random),
       unknowns_(with_group_blocks(problem, boot.split, unknowns_of(problem, boot, start))),
       values_(first_values(problem.equations, problem.data, unknowns_)),
-      learns_from_slopes_(!problem.pilot.slopes.empty() && start % 2) {
+      learns_from_slopes_(problem.pilot.slopes_guide && start % 2) {
   boot.draw_weights(random, values_);
   for (int p = 0; p < unknowns_.blocks_at(Level::shared) && start > 4; ++p) {
     if (unknowns_.base().parameters[p] == 0) values_[unknowns_.position(p)] = random.normal();

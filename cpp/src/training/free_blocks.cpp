@@ -48,7 +48,8 @@ Accuracy working_accuracy(const Equations& equations, Integrator integrator, con
   return {{.method = integrator,
            .tolerance = equations.has_network() ? strategy.network_tolerance : strategy.mechanistic_tolerance,
            .spare_steps = std::lround(strategy.spare_steps),
-           .largest_state = strategy.largest_state},
+           .largest_state = strategy.largest_state,
+           .checked = true},
           false};
 }
 

@@ -99,7 +99,12 @@ Pilot run_pilot(const Equations& equations, const std::vector<Run>& runs, const 
     if (settings.learning == Learning::differential) throw;
   }
 
-  const ConstantProblem problem{equations,           data,    pilot.state_scales, pilot.slopes,
+  const std::vector<RunSlopes> none;
+  pilot.slopes_guide = !pilot.slopes.empty() &&
+                       !(equations.has_network() && strategy.largest_amplification > 0 &&
+                         amplification(equations, member, pilot.slopes) > strategy.largest_amplification);
+  const ConstantProblem problem{equations,           data,
+                                pilot.state_scales,  pilot.slopes_guide ? pilot.slopes : none,
                                 settings.integrator, strategy};
   pilot.constant = fit_constant_rates(problem, member);
   member = pilot.constant.member;

@@ -17,6 +17,7 @@ struct Pilot {
   /// By run and network input: the values at the sampled times, from the samples where there are any.
   std::vector<std::vector<std::vector<double>>> network_inputs;
   std::vector<RunSlopes> slopes;  ///< empty if those of some state are unknown
+  bool slopes_guide = false;      ///< whether there are any, and the balances can be expected to match them
 };
 
 /// `runs` are those that `data` was made from. Throws DataError if the equations are not finite on a run's

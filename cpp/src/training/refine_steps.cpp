@@ -41,6 +41,7 @@ bool refine_steps(LevenbergMarquardt& optimiser, Objective& reference, const Str
     if (gap > last_gap / 2 &&
         !accuracy.all_rows) {  // shorter steps did not help, so something was stepped over
       accuracy.all_rows = true;
+      accuracy.stepping.checked = false;
       accuracy.stepping.longest_step = finer.stepping.longest_step;
     } else {
       accuracy.stepping.tolerance /= 5;

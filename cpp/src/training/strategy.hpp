@@ -49,6 +49,9 @@ class Strategy {
   // The pilot, which fits constant rates.
   /// Two batches find the size of a rate as well as all runs do.
   HYBRIDFIT_CONSTANT(pilot_runs, 16);
+  /// Fast kinetics turn the noise of the samples into huge slopes. Beyond this factor, a few percent of noise
+  /// outweigh the slopes of the samples, which are then no guide to a network. 0: off.
+  HYBRIDFIT_CONSTANT(largest_amplification, 30);
   /// For each sample of an output: keeps a rate that nothing determines near 0.
   HYBRIDFIT_CONSTANT(pilot_decay, 1e-3);
   /// It stops sooner once an update gains less than this share.

@@ -108,7 +108,8 @@ def require_initial_values(process: Process, dataset: Dataset) -> None:
     """A state with no column and no [initial] entry is most often a header that the study does not name."""
     for state in process.states:
         name = state.name
-        if not (state.initial or state.fit or any(name in run.columns for run in dataset.runs)):
+        given = state.initial or state.fit or any(name in run.columns for run in dataset.runs)
+        if not given and name not in _core.observed_states(process):
             raise DataError(
                 f"Run '{dataset.runs[0].name}' has no initial value for the state '{name}', as the data has "
                 f"{no_column((name,), list(dataset.headers))} Name its column, as in [data] columns = "
