@@ -22,7 +22,7 @@ template <>
 struct Fields<Outcome> {
   static void visit(auto& value, const auto& f) {
     f("model", value.model), f("selection", value.selection), f("assessment", value.assessment);
-    f("decisions", value.decisions), f("warnings", value.warnings);
+    f("decisions", value.decisions), f("warnings", value.warnings), f("starts_at_best", value.starts_at_best);
   }
 };
 

@@ -300,6 +300,7 @@ class Overview:
     holds_out_runs: bool
     warnings: list[str]
     decisions: list[Decision] = field(default_factory=list)
+    holds_out_stretches: bool = False
 
     def start_ids(self) -> list[StartId]:
         """Every boot's first start comes first, so that further starts only add to the end."""
@@ -348,3 +349,4 @@ class Outcome:
     assessment: Assessment
     decisions: list[Decision]
     warnings: list[str]
+    starts_at_best: int | None

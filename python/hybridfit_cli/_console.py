@@ -78,10 +78,13 @@ def show_result(result: "Result", folder: Path) -> None:
     for decision in summary["decisions"]:
         if decision["topic"] != "setting":
             click.echo(decision["text"])
+    parts = result.grades.parts("validation")
     validation = (
-        f", {_figure(summary['valid_error'])} on validation runs." if held_out else ". No run was held out."
+        f", {_figure(summary['valid_error'])} on validation {parts}."
+        if held_out
+        else ". No run was held out."
     )
-    click.echo(f"Error in units of sigma: {_figure(summary['train_error'])} on training runs{validation}")
+    click.echo(f"Error in units of sigma: {_figure(summary['train_error'])} on training {parts}{validation}")
     for line in (*_parameters(result), *_initial_values(result), *_outliers(result), *_scores(result)):
         click.echo(line)
     click.echo(result.grades.headline)
@@ -124,7 +127,7 @@ def _scores(result: "Result") -> Iterator[str]:
         for name, score in scores.items():
             rmse, r2 = _figure(score.clean_rmse), _figure(score.clean_r2, ".3f")
             yield f"  {name:<{width}}  RMSE {rmse:<9} R2 {r2}"
-    if grades.held_out:
+    if grades.held_out and not (grades.stretches and all(map(math.isnan, grades.skill.values()))):
         skills = ", ".join(f"{name} {_figure(skill, '.2f')}" for name, skill in grades.skill.items())
         yield f"Skill on held-out runs, where 0 is the mean curve's and 1 is perfect: {skills}"
 

@@ -43,23 +43,23 @@ def order(frame, integrator, **tables):
     return np.polyfit(np.log(steps), np.log(errors), 1)[0]
 
 
-@pytest.mark.parametrize(("integrator", "expected"), [("rk4", 4), ("implicit", 3)])
+@pytest.mark.parametrize("integrator", ["rk4", "implicit"])
 class TestOrder:
     times = np.arange(5.0)
 
-    def test_logistic_growth(self, integrator, expected):
+    def test_logistic_growth(self, integrator):
         frame = run_of(time=self.times, y=1 / (1 + 9 * np.exp(-self.times)))
-        assert order(frame, integrator, states={"y": "k * y * (1 - y)"}) == pytest.approx(expected, abs=0.2)
+        assert order(frame, integrator, states={"y": "k * y * (1 - y)"}) == pytest.approx(4, abs=0.2)
 
-    def test_an_equation_of_time(self, integrator, expected):
+    def test_an_equation_of_time(self, integrator):
         frame = run_of(time=self.times, y=np.exp(np.sin(self.times)))
-        assert order(frame, integrator, states={"y": "k * y * cos(t)"}) == pytest.approx(expected, abs=0.2)
+        assert order(frame, integrator, states={"y": "k * y * cos(t)"}) == pytest.approx(4, abs=0.2)
 
-    def test_across_the_jumps_of_a_held_input(self, integrator, expected):
+    def test_across_the_jumps_of_a_held_input(self, integrator):
         frame = run_of(time=self.times, u=HELD, y=held_response())
         frame.loc[1:3, "y"] = np.nan
         found = order(frame, integrator, inputs={"u": "Const"}, states={"y": "u - k * y"})
-        assert found == pytest.approx(expected, abs=0.2)
+        assert found == pytest.approx(4, abs=0.2)
 
 
 @pytest.mark.parametrize("training", [{}, {"dt": 0.07}, {"integrator": "implicit"}])

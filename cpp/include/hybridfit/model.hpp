@@ -59,6 +59,12 @@ struct GroupFit {
   std::vector<double> rates{}, gaps{};
 };
 
+/// The samples of a run from one time up to, but not at, another.
+struct RunStretch {
+  std::string run;
+  double from = 0, to = 0;
+};
+
 /// The fitted numbers of one trained model.
 struct Member {
   std::vector<std::string> scalers;  ///< an expression of `x` for each network input
@@ -71,7 +77,8 @@ struct Member {
   std::vector<std::string> unseen_runs;     ///< runs that it was validated on and not trained on
   std::vector<double> parameter_freedom{};  ///< the degrees of freedom of each standard error, or empty
   Variation variation{};
-  std::vector<GroupFit> groups{};  ///< sorted by column and label
+  std::vector<GroupFit> groups{};              ///< sorted by column and label
+  std::vector<RunStretch> unseen_stretches{};  ///< of runs that it was otherwise trained on
 };
 
 enum class Status { determined, at_bound, undetermined };

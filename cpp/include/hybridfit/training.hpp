@@ -47,6 +47,8 @@ struct Overview {
   long budget = 0;    ///< the most iterations of one start
   /// False if every boot validates on runs that it also trains on. `valid_error` is then a training error.
   bool holds_out_runs = false;
+  bool holds_out_stretches =
+      false;  ///< whether it is stretches of the runs that are held out, as there are few and long ones
   std::vector<Decision> decisions;
   std::vector<std::string> warnings;
 };
@@ -110,7 +112,9 @@ struct Outcome {
   Assessment assessment;
   std::vector<Decision> decisions;    ///< those of the overview and the selection too
   std::vector<std::string> warnings;  ///< likewise
-  std::vector<Start> starts{};        ///< those that `fit` ran, to which the selection refers
+  /// Without a network: how many starts found the best fit.
+  std::optional<long> starts_at_best{};
+  std::vector<Start> starts{};  ///< those that `fit` ran, to which the selection refers
 };
 
 class Problem;

@@ -14,6 +14,10 @@ struct SampledRun {
   /// A copy has the unknowns of its original, and initial values that are these multiples of the original's.
   int original = -1;
   std::vector<double> multiples{};
+
+  /// The run between two of its sampled times. Its initial values are still those of the whole. The samples
+  /// at a cut belong to the segment before it.
+  SampledRun segment(int first, int last) const;
 };
 
 }  // namespace hybridfit

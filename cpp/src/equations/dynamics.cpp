@@ -7,8 +7,14 @@
 namespace hybridfit {
 
 Structure without_fading(const Equations& equations, Structure structure) {
+  const Graph& graph = equations.graph;
+  std::set<int> rooted;
+  for (const Expr part : graph.parts(equations.expressions.balances))
+    if (graph[part].op == Op::sqrt || graph[part].op == Op::power)
+      rooted.insert(graph[graph[part].operands[0]].variable);
   for (int i = 0; i < equations.state_count(); ++i)
-    if (equations.uses_network({equations.expressions.balances[i]})) structure.scales[i].guard = Guard::none;
+    if (equations.uses_network({equations.expressions.balances[i]}) && !rooted.contains(i))
+      structure.scales[i].guard = Guard::none;
   return structure;
 }
 

@@ -18,7 +18,8 @@ struct Structure {
   double duration = 1;  ///< of a typical run
 };
 
-/// The structure in which the network's rates never fade.
+/// The structure in which the network's rates do not fade, but for states under a root, which has no value
+/// below 0.
 Structure without_fading(const Equations& equations, Structure structure);
 
 /// Where each group of values begins in Dynamics::table.

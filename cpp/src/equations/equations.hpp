@@ -88,7 +88,7 @@ struct Equations {
   std::vector<Signal> signals;        ///< all inputs, then the slopes in use
   std::vector<InitialValue> initial;  ///< each after those that it depends on
   std::map<Expr, Expr> open_constants;  ///< from each one's variable to its value in the study
-  std::vector<Reading> readings; ///< in the same kind of order
+  std::vector<Reading> readings;        ///< in the same kind of order
   std::vector<int> fitted_states;
   std::vector<int> measuring_outputs;     ///< for each state: an output that depends on it alone, or -1
   std::vector<int> volumes;               ///< states that take boluses, or that the equations divide by

@@ -11,6 +11,7 @@ namespace hybridfit {
 std::vector<Reading> find_readings(Equations& equations) {
   const Process& process = equations.process;
   const Exprs& outputs = equations.expressions.outputs;
+  const Layout& layout = equations.layout;
   Graph& graph = equations.graph;
   std::vector<bool> known(equations.state_count());
   for (int o = 0; o < length(outputs); ++o)
@@ -23,8 +24,10 @@ std::vector<Reading> find_readings(Equations& equations) {
     for (int o = 0; o < length(outputs); ++o) {
       std::vector<int> open = graph.variables({outputs[o]});
       std::erase_if(open, [&](int variable) { return variable >= length(known) || known[variable]; });
-      if (open.size() != 1 || equations.is_fitted(outputs[o])) continue;
-      const Expr value = solved_for(graph, open[0], outputs[o], graph.variable(equations.layout.samples + o));
+      if (open.size() != 1 || graph.uses({outputs[o]}, layout.parameters, layout.one) ||
+          equations.uses_network({outputs[o]}))
+        continue;
+      const Expr value = solved_for(graph, open[0], outputs[o], graph.variable(layout.samples + o));
       if (value == kNone) continue;
       readings.push_back({open[0], o, value});
       known[open[0]] = true;

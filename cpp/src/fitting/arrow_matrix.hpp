@@ -1,6 +1,7 @@
 // A symmetric matrix in which each run's unknowns touch only their group's and the shared ones, and each
 // group's only the shared ones. Its Cholesky factorisation eliminates the runs, then the groups (a Schur
-// complement, as in bundle adjustment), so that its cost is linear in their number.
+// complement, as in bundle adjustment), so that its cost is linear in their number. In a chain, each run's
+// unknowns also touch the next run's.
 #pragma once
 
 #include <Eigen/Cholesky>
@@ -20,20 +21,20 @@ class ArrowMatrix {
         n_(unknowns.shared()),
         groups_{unknowns.groups(), unknowns.blocks_at(Level::group), n_, unknowns.first_of_group(0)},
         runs_{unknowns.options().runs, unknowns.blocks_at(Level::run), n_ + groups_.width,
-              unknowns.first_of_run(0)},
+              unknowns.first_of_run(0), unknowns.is_chain() ? unknowns.blocks_at(Level::run) : 0},
         shared_(n_, n_),
         factor_(n_, n_) {}
 
   void set_zero() {
     shared_.template triangularView<Eigen::Lower>().setZero();
     for (Tier* tier : {&groups_, &runs_})
-      tier->entries.setZero(tier->above + tier->width, tier->count * tier->width);
+      tier->entries.setZero(tier->above + tier->width + tier->linked, tier->count * tier->width);
   }
 
   /// Only the lower triangle counts.
   Matrix& shared() { return shared_; }
-  /// The columns of a run's or a group's unknowns. Their rows are the shared unknowns, the group's, then the
-  /// run's.
+  /// The columns of a run's or a group's unknowns. Their rows are the shared unknowns, the group's, the
+  /// run's, and in a chain the next run's.
   auto of_run(int run) { return runs_.entries.middleCols(run * runs_.width, runs_.width); }
   auto of_group(int group) { return groups_.entries.middleCols(group * groups_.width, groups_.width); }
 
@@ -72,12 +73,13 @@ class ArrowMatrix {
     factor_.transpose().template triangularView<Eigen::Upper>().solveInPlace(column_.head(n_));
     for (int group = 0; group < groups_.count; ++group)
       backward(groups_, group, own(groups_, group, x), nullptr, x);
-    for (int run = 0; run < runs_.count && runs_.width > 0; ++run)
+    for (int run = runs_.count - 1; run >= 0 && runs_.width > 0; --run)
       backward(runs_, run, own(runs_, run, x), group_part(run, x), x);
     vector = column_.template cast<double>();
   }
 
-  /// Of the inverse of the factorised matrix: the squared lengths of the columns of L^-1.
+  /// Of the inverse of the factorised matrix: the squared lengths of the columns of L^-1. In a chain, those
+  /// of the runs are too small, as they leave the later runs out.
   Vector inverse_diagonal() {
     Vector diagonal(unknowns_.size());
     // Panel by panel, to skip the zeros above the diagonal.
@@ -93,12 +95,12 @@ class ArrowMatrix {
       const bool of_run = n_ + c >= runs_.first;
       const Tier& tier = of_run ? runs_ : groups_;
       const int member = (n_ + c - tier.first) / tier.width;
-      column_.setZero(groups_.width + runs_.width);
+      column_.setZero(groups_.width + runs_.width + runs_.linked);
       column_[tier.above - n_ + (n_ + c - tier.first) % tier.width] = 1;
       Real *group = column_.data(), *shared = panel_.data() + static_cast<long>(c) * n_;
       if (of_run) forward(runs_, member, group + groups_.width, group, shared);
       if (groups_.width > 0) forward(groups_, of_run ? group_of(member) : member, group, nullptr, shared);
-      diagonal[n_ + c] = column_.squaredNorm();
+      diagonal[n_ + c] = column_.head(groups_.width + runs_.width).squaredNorm();
     }
     solve_panel();
     diagonal.tail(local) += panel_.colwise().squaredNorm().template cast<double>();
@@ -119,9 +121,13 @@ class ArrowMatrix {
   /// The columns of all groups, or of all runs, side by side.
   struct Tier {
     int count, width;
-    int above;  ///< the rows before their own
-    int first;  ///< their first unknown
+    int above;       ///< the rows before their own
+    int first;       ///< their first unknown
+    int linked = 0;  ///< the rows after their own
     Matrix entries{}, factors{};
+
+    /// How many unknowns a member's columns touch, from its own first on.
+    int reach(int member) const { return width + (member + 1 < count ? linked : 0); }
   };
   using Part = Eigen::Map<Column>;
 
@@ -136,6 +142,11 @@ class ArrowMatrix {
       const int j = c % tier.width, pivot = tier.above + j;
       auto column = tier.factors.col(c);
       column[pivot] += static_cast<Real>(shift[tier.first + c]);
+      for (int before = std::max(c - j - tier.linked, 0); before < c - j; ++before) {
+        const auto link = tier.factors.col(before).tail(tier.linked);
+        column.head(n_) -= link[j] * tier.factors.col(before).head(n_);
+        column.segment(tier.above, tier.width) -= link[j] * link;
+      }
       for (int earlier = c - j; earlier < c; ++earlier)
         column -= tier.factors(pivot, earlier) * tier.factors.col(earlier);
       if (!(column[pivot] > 0)) return false;
@@ -152,7 +163,7 @@ class ArrowMatrix {
       if (own[j] == 0) continue;
       const auto column = tier.factors.col(member * tier.width + j);
       const Real x = own[j] /= column[tier.above + j];
-      for (int i = j + 1; i < tier.width; ++i) own[i] -= x * column[tier.above + i];
+      for (int i = j + 1; i < tier.reach(member); ++i) own[i] -= x * column[tier.above + i];
       for (int i = n_; i < tier.above; ++i) group[i - n_] -= x * column[i];
       Part(shared, n_) -= x * column.head(n_);
     }
@@ -164,7 +175,7 @@ class ArrowMatrix {
       const auto column = tier.factors.col(member * tier.width + j);
       Real x = own[j] - Part(shared, n_).dot(column.head(n_));
       for (int i = n_; i < tier.above; ++i) x -= group[i - n_] * column[i];
-      for (int i = j + 1; i < tier.width; ++i) x -= own[i] * column[tier.above + i];
+      for (int i = j + 1; i < tier.reach(member); ++i) x -= own[i] * column[tier.above + i];
       own[j] = x / column[tier.above + j];
     }
   }

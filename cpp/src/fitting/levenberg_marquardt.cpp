@@ -96,7 +96,6 @@ bool LevenbergMarquardt::iterate() {
   linearise();
   const double total = evaluation_.cost + penalty(values_);
   const double first_damping = damping_;
-  // Nielsen's rule for the damping.
   for (int trial = 1; trial <= kMostTrials; damping_ = std::max(damping_, least_damping_) * (1 << trial++)) {
     const Evaluation tried = try_step(total);
     if (std::isinf(tried.cost)) continue;
@@ -105,7 +104,7 @@ bool LevenbergMarquardt::iterate() {
     const double expected = step_.dot(gradient_ + damping_ * step_);
     const bool stalled = gain < 1e-9 * total;
     if (stalled && damping_ <= least_damping_) return false;
-    damping_ *= stalled ? 0.01 : std::max(1.0 / 6, 1 - std::pow(2 * gain / expected - 1, 3));
+    damping_ *= stalled ? 0.01 : damping_change(gain, expected);
     damping_ = std::max(damping_, least_damping_);
     gain_ = gain;
     values_.swap(trial_);

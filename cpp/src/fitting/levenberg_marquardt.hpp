@@ -1,8 +1,16 @@
 #pragma once
 
+#include <algorithm>
+#include <cmath>
+
 #include "fitting/objective.hpp"
 
 namespace hybridfit {
+
+/// Nielsen's rule: the factor on the damping after a step that gained.
+inline double damping_change(double gain, double expected) {
+  return std::max(1.0 / 6, 1 - std::pow(2 * gain / expected - 1, 3));
+}
 
 /// Minimises the cost plus the squares of the unknowns times their priors' precisions, within the bounds. The
 /// unknowns are all of about size 1, so it damps with the identity: damping with diag(J'J) lets weights that

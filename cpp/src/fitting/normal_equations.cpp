@@ -75,6 +75,18 @@ class Share {
                  [&](const Lanes& x) -> Lanes { return x * batch_->numbers.slopes[b]; });
   }
 
+  /// The rows of the gaps in a chain also depend on the next run's unknowns, so they are needed again.
+  void keep_gaps(const JacobianRows& rows) {
+    gaps.clear();
+    for (int r = 0; r < length(rows.sources); ++r)
+      for (int c = 0, b = -weights_; c < columns_; ++c, ++b) {
+        const Lanes& slope =
+            rows.slopes[(b < 0 ? c : batch_->batch->columns().of_blocks[b]) * rows.stride + r];
+        gaps.push_back(batch_->weights[rows.first + r] *
+                       (b < 0 ? slope : Lanes(slope * batch_->numbers.slopes[b])));
+      }
+  }
+
   [[gnu::noinline]] void multiply_out() {
     const int filled = std::min(used_, slots_), lanes = batch_->training_lanes;
     used_ = 0;
@@ -129,6 +141,7 @@ class Share {
   Matrix curvature;        ///< of the shared columns, over all lanes
   std::vector<Row> local;  ///< by local column, then by column
   LaneBuffer gradient;
+  LaneBuffer gaps;  ///< by state, then by column
 };
 
 template <class Real>
@@ -153,8 +166,11 @@ class Sums final : public NormalEquations {
                 fold ? static_cast<int>(std::ceil(kept_share_ * batch.rows()))
                      : std::min(batch.rows(), std::max(kBufferedRows, batch.widest_group())),
                 fold, seed);
-    batch.differentiate(part.numbers, part.weights.data(), workspace,
-                        [&](const JacobianRows& rows) { share.add(rows); });
+    const int first_gap = unknowns_.is_chain() ? batch.rows() - unknowns_.blocks_at(Level::run) : -1;
+    batch.differentiate(part.numbers, part.weights.data(), workspace, [&](const JacobianRows& rows) {
+      share.add(rows);
+      if (rows.first == first_gap) share.keep_gaps(rows);
+    });
     share.multiply_out();
   }
 
@@ -175,6 +191,7 @@ class Sums final : public NormalEquations {
         for (int c = 0, rows = j < in_group ? shared + in_group : columns; c < rows; ++c)
           column[c] += share.local[j * columns + c][l];
       }
+      if (unknowns_.is_chain() && unknowns_.options().continued[run]) link(share, part, l);
     }
   }
 
@@ -185,6 +202,22 @@ class Sums final : public NormalEquations {
   double log_determinant() const override { return curvature_.log_determinant(); }
 
  private:
+  /// Adds what a run's gaps owe to the initial states of the next.
+  void link(const Share<Real>& share, const WeightedBatch& part, int lane) {
+    const int shared = unknowns_.shared(), states = unknowns_.blocks_at(Level::run), run = part.owners[lane];
+    for (int i = 0; i < states; ++i) {
+      const int row = part.batch->rows() - states + i, block = unknowns_.blocks_at(Level::shared) + i;
+      const double slope = part.link_slope;
+      const auto product = [&](int column) {
+        return static_cast<Real>(slope * share.gaps[i * (shared + states) + column][lane]);
+      };
+      gradient[unknowns_.position(block, run + 1)] += slope * part.residuals[row][lane];
+      curvature_.of_run(run + 1)(shared + i, i) += static_cast<Real>(slope * slope);
+      for (int c = 0; c < shared; ++c) curvature_.of_run(run + 1)(c, i) += product(c);
+      for (int j = 0; j < states; ++j) curvature_.of_run(run)(shared + states + i, j) = product(shared + j);
+    }
+  }
+
   const Unknowns& unknowns_;
   bool exact_;
   double kept_share_ = 1;

@@ -21,6 +21,7 @@ struct WeightedBatch {
   DecodedNumbers numbers{};
   LaneBuffer weights{};    ///< 1 / sigma of each row; 0 where a lane has no such row
   LaneBuffer residuals{};  ///< times the weights
+  double link_slope = 0;   ///< in a chain: of a gap's residual, by the unknown of the next run
 };
 
 class NormalEquations {

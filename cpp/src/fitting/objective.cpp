@@ -22,6 +22,12 @@ double share_in_errors(const Observation& each) { return each.initial_state < 0 
 
 }  // namespace
 
+std::span<const Split::Stretch> Split::stretches_of(int run, double from, double to) const {
+  if (run >= length(stretches)) return {};
+  return {std::ranges::upper_bound(stretches[run], from, {}, &Stretch::to),
+          std::ranges::upper_bound(stretches[run], to, {}, &Stretch::from)};
+}
+
 template <class Size, class Fill>
 void Objective::make_batches(const Split& split, const Size& size, const Fill& fill) {
   const auto trains = [&](int run) { return std::ranges::binary_search(split.train, run); };
@@ -36,10 +42,12 @@ void Objective::make_batches(const Split& split, const Size& size, const Fill& f
     for (const int run : part.runs)
       part.owners.push_back(runs_.empty() || runs_[run].original < 0 ? run : runs_[run].original);
     part.training_lanes = static_cast<int>(std::ranges::count_if(part.runs, trains));
-    fill(part, [&](const Sample& sample, int lane, int row) {
+    fill(part, [&](const Sample& sample, int lane, int row, double time) {
       const int run = part.runs[lane];
-      observations_.push_back(
-          {sample, run, row, lane, trains(run), std::ranges::binary_search(split.valid, run), &sample});
+      const bool withheld = !split.stretches_of(run, time, time).empty();
+      const bool validates =
+          std::ranges::binary_search(split.valid, run) && (withheld || split.stretches.empty());
+      observations_.push_back({sample, run, row, lane, trains(run) && !withheld, validates, &sample});
     });
     firsts_.push_back(observations_.size());
     std::ranges::stable_sort(observations_of(length(batches_) - 1), {}, &Observation::row);
@@ -50,6 +58,8 @@ void Objective::make_batches(const Split& split, const Size& size, const Fill& f
     counts_.train += each.trains * share_in_errors(each);
     counts_.valid += each.validates * share_in_errors(each);
   }
+  samples_ += static_cast<double>(unknowns_.blocks_at(Level::run) *
+                                  std::ranges::count(unknowns_.options().continued, true));
   sums_.resize(batches_.size());
   LeastSquares().weigh(observations_);
 }
@@ -68,7 +78,8 @@ Objective::Objective(const Dynamics& dynamics, const Unknowns& unknowns, std::sp
           for (const Sample& sample : runs[part.runs[l]].samples.values)
             if (sample.initial_state < 0 ||
                 unknowns.frees(Quantity::initial_state, sample.initial_state, part.owners[l]))
-              observe(sample, l, sample.time * dynamics.outputs.size() + sample.output);
+              observe(sample, l, sample.time * dynamics.outputs.size() + sample.output,
+                      runs[part.runs[l]].samples.times[sample.time]);
       });
 }
 
@@ -81,12 +92,15 @@ Objective::Objective(const Dynamics& dynamics, const Unknowns& unknowns, const s
   make_batches(split, size, [&](WeightedBatch& part, const auto& observe) {
     std::vector<const RunPoints*> points;
     for (const int run : part.runs) points.push_back(&runs[run].points);
+    const int time = dynamics.equations.layout.time;
     auto batch = std::make_unique<PointBatch>(dynamics, unknowns, points);
     for (int l = 0; l < length(part.runs); ++l) {
       for (const Sample& slope : runs[part.runs[l]].of_balances)
-        observe(slope, l, slope.time * dynamics.balances.size() + slope.output);
+        observe(slope, l, slope.time * dynamics.balances.size() + slope.output,
+                points[l]->of_balances[slope.time][time]);
       for (const Sample& sample : runs[part.runs[l]].of_outputs)
-        observe(sample, l, batch->first_output_row() + sample.time * dynamics.outputs.size() + sample.output);
+        observe(sample, l, batch->first_output_row() + sample.time * dynamics.outputs.size() + sample.output,
+                points[l]->of_outputs[sample.time][time]);
     }
     part.batch = std::move(batch);
   });
@@ -119,6 +133,27 @@ int Objective::seats(int batches) {
   return count;
 }
 
+template <class See>
+void Objective::for_each_gap(const WeightedBatch& part, const See& see) const {
+  const int states = unknowns_.blocks_at(Level::run);
+  for (int l = 0; l < part.training_lanes && unknowns_.is_chain(); ++l)
+    for (int i = 0; i < states && unknowns_.options().continued[part.runs[l]]; ++i) {
+      const int row = part.batch->rows() - states + i, block = unknowns_.blocks_at(Level::shared) + i;
+      const int next = unknowns_.position(block, part.runs[l] + 1);
+      const Transform& transform = unknowns_.blocks()[block].transform;
+      const double own = std::isnan(joints_.anchors[next]) ? 1 : 1 - joints_.pull,
+                   anchor = own < 1 ? joints_.pull * joints_.anchors[next] : 0;
+      see(row, l, own * std::sqrt(joints_.weight) / transform.scale,
+          part.batch->values()[row][l] - transform.scale * (values_[next] - anchor) / own);
+    }
+}
+
+double Objective::cost_of_gaps(const WeightedBatch& part) const {
+  double cost = 0;
+  for_each_gap(part, [&](int, int, double weight, double gap) { cost += square(weight * gap); });
+  return std::isnan(cost) ? kInfinity : cost;
+}
+
 Objective::Sums Objective::evaluate_batch(int batch, double ceiling, Workspace& workspace) {
   WeightedBatch& part = batches_[batch];
   unknowns_.decode(values_, part.owners, part.numbers);
@@ -138,6 +173,7 @@ Objective::Sums Objective::evaluate_batch(int batch, double ceiling, Workspace& 
     }
     return sums.cost <= ceiling && sums.cost < kInfinity;
   });
+  sums.cost += cost_of_gaps(part);
   return sums;
 }
 
@@ -166,6 +202,7 @@ double Objective::weigh(const NoiseModel& noise) {
   double cost = 0;
   for (const Observation& each : observations_)
     if (each.trains) cost += each.weight * square(each.residual());
+  for (const WeightedBatch& part : batches_) cost += cost_of_gaps(part);
   return cost;
 }
 
@@ -184,6 +221,10 @@ std::span<WeightedBatch> Objective::training_batches() {
       part.weights[row] = part.weights[row].sqrt();
       part.residuals[row] = choose(part.weights[row], part.residuals[row] / part.weights[row], Lanes::Zero());
     }
+    part.link_slope = -std::sqrt(joints_.weight);
+    for_each_gap(part, [&](int row, int lane, double weight, double gap) {
+      part.weights[row][lane] = weight, part.residuals[row][lane] = weight * gap;
+    });
   }
   return std::span(batches_).first(training_batches_);
 }

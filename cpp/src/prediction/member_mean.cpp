@@ -64,6 +64,23 @@ void MemberMean::add(const Table& table) {
   }
 }
 
+void HeldOutMean::add(const Member& member, const std::string& run, const std::vector<double>& times,
+                      const Table& table) {
+  if (table.diverged_at) return;
+  const auto add_rows = [&](double from, double to) {
+    const long first = std::ranges::lower_bound(times, from) - times.begin(),
+               count = std::ranges::lower_bound(times, to) - times.begin() - first;
+    if (count <= 0) return;
+    if (empty())
+      sums_.setZero(table.values.rows(), table.values.cols()), members_.setZero(table.values.rows());
+    sums_.middleRows(first, count) += table.values.middleRows(first, count);
+    members_.segment(first, count) += 1;
+  };
+  if (std::ranges::count(member.unseen_runs, run)) add_rows(-kInfinity, kInfinity);
+  for (const RunStretch& stretch : member.unseen_stretches)
+    if (stretch.run == run) add_rows(stretch.from, stretch.to);
+}
+
 double runaway_peak(std::span<double> peaks) {
   const auto median = peaks.begin() + (length(peaks) - 1) / 2;
   std::ranges::nth_element(peaks, median);
@@ -98,8 +115,7 @@ void predict_runs(const Ensemble& whole, const PredictionTask& task, const TakeR
     std::vector<Eigen::ArrayXXd> variances = run_variances(ensemble, schedules, initial, times, team);
     tabulate_members(ensemble, task.stepping, runs, team, [&](int member, int l, const Table& table) {
       predicted[l].all.add(table);
-      if (std::ranges::count(ensemble.data.members[member].unseen_runs, runs[l].schedule->name))
-        predicted[l].held_out.add(table);
+      predicted[l].held_out.add(ensemble.data.members[member], runs[l].schedule->name, times[l], table);
     });
     for (int l = 0; l < length(chosen); ++l) {
       predicted[l].times = std::move(times[l]);

@@ -28,10 +28,26 @@ struct MemberMean {
 /// once its peak is past this. A peak is the largest state, in units of its size. They are reordered.
 double runaway_peak(std::span<double> peaks);
 
+/// Row by row, the mean of the members that did not train on a run's samples of that time.
+class HeldOutMean {
+ public:
+  /// Takes those rows of a member's table, if it has any.
+  void add(const Member& member, const std::string& run, const std::vector<double>& times,
+           const Table& table);
+  bool empty() const { return members_.size() == 0; }
+  bool has(int row) const { return !empty() && members_[row] > 0; }
+  /// NaN in a row that no member has.
+  double at(int row, int column) const { return has(row) ? sums_(row, column) / members_[row] : kMissing; }
+
+ private:
+  Eigen::ArrayXXd sums_;
+  Eigen::ArrayXd members_;
+};
+
 struct PredictedRun {
   std::vector<double> times;  ///< of the rows
   MemberMean all;
-  MemberMean held_out;  ///< of the members that did not train on the run
+  HeldOutMean held_out;
   InitialValues initial;
   Eigen::ArrayXXd run_variance;   ///< by row and output, or empty
   std::string outliers, unusual;  ///< what a forecast has to say, if anything

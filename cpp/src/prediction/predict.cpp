@@ -208,10 +208,10 @@ Prediction predict(const Ensemble& ensemble, const std::vector<Run>& runs, const
     for (const Schedule& schedule : schedules) task.runs.push_back(&schedule);
     predict_runs(ensemble, task, [&](int run, PredictedRun&& predicted) {
       if (members == Members::held_out) {
-        if (predicted.held_out.members == 0)
-          predicted.all.mean.values.setConstant(kMissing);
-        else
-          predicted.all.mean = predicted.held_out.mean;
+        auto& values = predicted.all.mean.values;
+        for (int row = 0; row < values.rows(); ++row)
+          for (int column = 0; column < values.cols(); ++column)
+            values(row, column) = predicted.held_out.at(row, column);
       }
       take(run, std::move(predicted));
     });

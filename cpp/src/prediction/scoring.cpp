@@ -103,7 +103,8 @@ class Scorer {
         const bool has_course =
             ensemble_.equations.state_count() > 0 || reviewed.runs[pair.run].schedule.times.size() > 1;
         return (pair.sample->time == 0 && has_course) ||
-               (role == Role::validation && reviewed.predicted[pair.run].held_out.members == 0);
+               (role == Role::validation &&
+                !reviewed.predicted[pair.run].held_out.has(reviewed.predicted[pair.run].row_at(pair.time)));
       });
       comparisons.push_back(compare_output(role, o, reviewed.runs, pairs[o]));
     }
@@ -206,8 +207,7 @@ std::vector<std::vector<Pair>> pair_samples(const Equations& equations, const Re
       const int row = predicted.row_at(samples.times[sample.time]), column = first + sample.output;
       pairs[sample.output].push_back(
           {run, &sample, reviewed.is_outlier(run, k), misled, samples.times[sample.time],
-           predicted.all.mean.values(row, column),
-           predicted.held_out.members ? predicted.held_out.mean.values(row, column) : kMissing,
+           predicted.all.mean.values(row, column), predicted.held_out.at(row, column),
            predicted.variance(row, first, sample.output), predicted.all.variance(row, column)});
     }
   }

@@ -61,6 +61,9 @@ class Unknowns {
     std::vector<int> groups{};      ///< of each run; empty without group blocks
     std::vector<double> initial{};  ///< by state: the value that its blocks start from
     std::vector<Control> controls{};
+    /// By run, unless empty: whether the next is meant to begin where it ends, as the segments of a record
+    /// are. The blocks of runs must then be those of all initial states, in their order, and linear from 0.
+    std::vector<bool> continued{};
   };
   Unknowns(const Equations& equations, Member base, std::vector<Block> blocks, Options options);
 
@@ -80,6 +83,7 @@ class Unknowns {
   int weights() const { return weights_; }
   int blocks_at(Level level) const { return counts_[static_cast<int>(level)]; }
   int shared() const { return weights_ + blocks_at(Level::shared); }
+  bool is_chain() const { return !options_.continued.empty(); }
   int groups() const { return groups_; }
   int size() const { return first_of_run(options_.runs); }
   int first_of_group(int group) const { return shared() + group * blocks_at(Level::group); }

@@ -19,7 +19,9 @@ int most_reports(const std::vector<RunView>& runs) {
 
 TrajectoryBatch::TrajectoryBatch(const Dynamics& dynamics, const Unknowns& unknowns,
                                  std::vector<RunView> runs, const Stepping& stepping, std::size_t trace_bytes)
-    : Batch(dynamics, unknowns, most_reports(runs) * dynamics.outputs.size()),
+    : Batch(dynamics, unknowns,
+            most_reports(runs) * dynamics.outputs.size() + unknowns.is_chain() * dynamics.balances.size()),
+      output_rows_(most_reports(runs) * dynamics.outputs.size()),
       runs_(std::move(runs)),
       stepping_(stepping),
       trace_bytes_(trace_bytes) {
@@ -61,13 +63,15 @@ void TrajectoryBatch::simulate(const DecodedNumbers& numbers, Workspace& workspa
   marks_.clear();
   Solver& solver = workspace.solver;
   solver.begin(controlled_runs(numbers), numbers, stepping_, trace);
-  for (int row = 0; row < rows(); row += outputs.size()) {
+  for (int row = 0; row < output_rows_; row += outputs.size()) {
     if (row > 0) solver.advance();
     const Lanes* frame = outputs_are_states_ ? nullptr : solver.evaluate(outputs);
     Lanes spoilt, time;
     for (int l = 0; l < kLanes; ++l) spoilt[l] = solver.failed(l) ? kMissing : 0, time[l] = solver.time(l);
     for (int o = 0; o < outputs.size(); ++o)
       values_[row + o] = spoilt + (frame ? outputs.value(frame, o) : solver.states()[sources_[o]]);
+    for (int i = 0; output_rows_ + i < rows() && row + outputs.size() == output_rows_; ++i)
+      values_[output_rows_ + i] = spoilt + solver.states()[i];
     if (go_on && !go_on(row + outputs.size())) return;
     if (!trace) continue;
     marks_.push_back({length(trace->entries), trace->reserve(frame ? outputs.record_size() : 0), time});
@@ -140,7 +144,7 @@ void TrajectoryBatch::differentiate(const DecodedNumbers& numbers, const Lanes* 
     if (workspace.team) workspace.team->check();
     const Mark& mark = marks_[stop];
     const bool is_wanted = any_wanted(wanted, stop * outputs, outputs);
-    if (mark.entries > swept && n > 0 && (is_wanted || controlled))
+    if (mark.entries > swept && n > 0 && (is_wanted || controlled || unknowns_.is_chain()))
       extend(numbers, trace, std::exchange(swept, mark.entries), mark.entries,
              marks_[std::max(stop - 1, 0)].time, workspace);
     if (!is_wanted) continue;
@@ -159,6 +163,11 @@ void TrajectoryBatch::differentiate(const DecodedNumbers& numbers, const Lanes* 
                   slopes + columns_.of_blocks[switching_[k]] * outputs);
     sink({stop * outputs, slopes, outputs, sources_});
   }
+  if (!unknowns_.is_chain()) return;
+  for (int k = 0; k < length(switching_); ++k)
+    std::copy_n(&differences_[k * rows() + output_rows_], n,
+                &workspace.sensitivities[columns_.of_blocks[switching_[k]] * n]);
+  sink({output_rows_, workspace.sensitivities.data(), n, counting(n)});
 }
 
 }  // namespace hybridfit

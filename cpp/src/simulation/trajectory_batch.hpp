@@ -5,7 +5,8 @@
 
 namespace hybridfit {
 
-/// The rows are the outputs at each run's first reported stop, then those at its second, and so on.
+/// The rows are the outputs at each run's first reported stop, then those at its second, and so on. Where the
+/// unknowns form a chain, the states at the end of each run come last.
 class TrajectoryBatch final : public Batch {
  public:
   /// An evaluation keeps what its derivative needs, if that is at most `trace_bytes`. Otherwise the
@@ -39,6 +40,7 @@ class TrajectoryBatch final : public Batch {
               Workspace& workspace) const;
   void credit_controls(const Lanes& time, int directions, Lanes* slopes) const;
 
+  int output_rows_;
   std::vector<RunView> runs_;
   Stepping stepping_;
   std::size_t trace_bytes_;

@@ -53,8 +53,9 @@ HYBRIDFIT_FIELDS(InitialSpread, estimated, logarithmic, typical, spread, only_sa
 HYBRIDFIT_FIELDS(Variation, noise, outlier_share, parameters, rates, initial, covariance, runs);
 HYBRIDFIT_FIELDS(GroupFit, column, label, runs, parameters, parameter_errors, covariance, factors, biases,
                  rates, gaps);
+HYBRIDFIT_FIELDS(RunStretch, run, from, to);
 HYBRIDFIT_FIELDS(Member, scalers, weights, rate_offsets, rate_scales, parameters, parameter_errors, initial,
-                 unseen_runs, parameter_freedom, variation, groups);
+                 unseen_runs, parameter_freedom, variation, groups, unseen_stretches);
 HYBRIDFIT_FIELDS(Band, sigma, noise, factor, model_factor, nonnegative);
 HYBRIDFIT_FIELDS(Cluster, centre, width);
 HYBRIDFIT_FIELDS(StateRange, lowest, highest, held_from, held_to);
@@ -68,7 +69,7 @@ HYBRIDFIT_FIELDS(Decision, topic, subject, text);
 HYBRIDFIT_FIELDS(RunOverview, name, test, start, end, rows, skipped_rows, samples, events);
 HYBRIDFIT_FIELDS(Boot, train, valid);
 HYBRIDFIT_FIELDS(Overview, settings, runs, outputs, spreads, boots, unknowns, samples, budget, holds_out_runs,
-                 decisions, warnings);
+                 holds_out_stretches, decisions, warnings);
 HYBRIDFIT_FIELDS(KeptModel, step, iteration, train_error, valid_error, member);
 HYBRIDFIT_FIELDS(CurvePoint, iteration, train_error, valid_error);
 HYBRIDFIT_FIELDS(Start, boot, start, iterations, kept, curve, stopped, loss);

@@ -41,7 +41,7 @@ void migrate_member(Json& member, int version) {
   member["initial"] = Json(member["starts"]);
   member.erase("starts");
   const Json none = Json::array();
-  member["parameter_freedom"] = member["groups"] = none;
+  member["parameter_freedom"] = member["groups"] = member["unseen_stretches"] = none;
   member["variation"] = {{"noise", none},   {"outlier_share", 0}, {"parameters", none}, {"rates", none},
                          {"initial", none}, {"covariance", none}, {"runs", 0}};
 }

@@ -10,6 +10,7 @@
 #include "training/calibration.hpp"
 #include "training/find_domain.hpp"
 #include "training/selection.hpp"
+#include "training/shuffled_inputs.hpp"
 
 namespace hybridfit {
 namespace {
@@ -43,6 +44,31 @@ void describe_members(const Problem& problem, const std::vector<Start>& starts, 
          text("Training stopped at its limit of ", *problem.settings().iterations, " iterations while ",
               unfinished, " of ", members,
               " members were still improving. Raising training.iterations may help.")});
+}
+
+/// Two starts may find the same parameters, and yet learn somewhat different noise.
+bool differs_by_noise(const Start& start, const Start& best) {
+  if (!start.loss || start.kept.empty() || start.kept[0].train_error > 1.1 * best.kept[0].train_error)
+    return false;
+  const Member &own = start.kept[0].member, &other = best.kept[0].member;
+  return std::ranges::none_of(counting(length(own.parameters)), [&](int p) {
+    return std::abs(own.parameters[p] - other.parameters[p]) > 2 * other.parameter_errors[p];
+  });
+}
+
+void count_best_fits(const Problem& problem, const std::vector<Start>& starts, Outcome& outcome) {
+  const Start& best = starts[outcome.selection.starts[0]];
+  const long count = std::ranges::count_if(starts, [&](const Start& start) {
+    return fits_alike(start, best, 2, static_cast<double>(problem.overview.samples)) ||
+           differs_by_noise(start, best);
+  });
+  outcome.starts_at_best = count;
+  outcome.decisions.push_back(
+      {"search", "starts", text(count, " of ", starts.size(), " starts found the best fit.")});
+  if (count == 1 && starts.size() > 1)
+    outcome.warnings.push_back(text("Only one of ", starts.size(),
+                                    " starts found the best fit, so there may be a better one. Raise "
+                                    "training.starts, or narrow the bounds of the parameters."));
 }
 
 void describe_variation(const Ensemble& ensemble, Outcome& outcome) {
@@ -92,7 +118,7 @@ void warn_of_fit(const Problem& problem, const std::vector<PredictedRun>& predic
   }
   int held_out = 0;
   for (int run = 0; run < length(predicted); ++run) {
-    held_out += predicted[run].held_out.members > 0;
+    held_out += !predicted[run].held_out.empty();
     if (predicted[run].all.members < length(outcome.model.members()))
       diverged.push_back(problem.data.runs[run].schedule.name);
   }
@@ -115,7 +141,8 @@ void warn_of_fit(const Problem& problem, const std::vector<PredictedRun>& predic
   warn("Members of the model diverge on the training runs ", diverged, ".");
   warn("The data does not determine the parameters ", undetermined, ": other values fit as well.");
   warn("The parameters ", at_bound, " lie at a bound: the data would take them further.");
-  if (problem.equations.has_network() ? held_out < kRunsForBands : predicted.size() < 2)
+  if (problem.equations.has_network() ? held_out < kRunsForBands && !problem.overview.holds_out_stretches
+                                      : predicted.size() < 2)
     outcome.warnings.push_back(text("There are too few runs to calibrate the bands (", held_out,
                                     " held out of training), so they may be too narrow."));
 }
@@ -146,7 +173,8 @@ std::vector<double> mean_initial_states(const std::vector<PredictedRun>& predict
 Outcome Trainer::assemble(const std::vector<Start>& starts, int threads) const {
   const Problem& problem = *problem_;
   const Settings& settings = problem.settings();
-  const Selection selection = select_members(starts, problem.strategy);
+  Selection selection = select_members(starts, problem.strategy);
+  leave_out_strays(problem, starts, selection);
   if (selection.starts.empty())
     throw TrainingError(
         "Every start diverged. Check the signs in the equations and the starts of the parameters; "
@@ -172,6 +200,7 @@ Outcome Trainer::assemble(const std::vector<Start>& starts, int threads) const {
   append(outcome.decisions, selection.decisions);
   append(outcome.warnings, selection.warnings);
   describe_members(problem, starts, outcome);
+  if (!problem.equations.has_network()) count_best_fits(problem, starts, outcome);
   describe_variation(*ensemble, outcome);
   warn_of_fit(problem, predicted, outcome);
   warn_of_dt(problem, outcome);

@@ -94,6 +94,9 @@ BootSetup::BootSetup(const Problem& problem, Split runs)
   for (const int run : split.valid)
     if (!std::ranges::binary_search(split.train, run))
       blank.unseen_runs.push_back(problem.data.runs[run].schedule.name);
+  for (const int run : split.train)
+    for (const auto& [from, to] : split.stretches_of(run))
+      blank.unseen_stretches.push_back({problem.data.runs[run].schedule.name, from, to});
 }
 
 void BootSetup::draw_weights(Random& random, Vector& values) const {

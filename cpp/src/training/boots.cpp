@@ -5,6 +5,7 @@
 #include <numeric>
 #include <set>
 
+#include "data/swings.hpp"
 #include "support/random.hpp"
 
 namespace hybridfit {
@@ -27,6 +28,40 @@ long boot_count(int runs, double ratio, long wanted) {
   double count = 1;
   for (int k = 1; k <= std::min(drawn, runs - drawn) && count < cap; ++k) count = count * (runs - k + 1) / k;
   return std::lround(std::min(count, cap));
+}
+
+std::vector<Split> stretch_boots(const RunSet& data, const Cuts& cuts, double ratio, long count,
+                                 const Strategy& strategy) {
+  const double share = 1 - ratio;
+  std::vector<Split> boots(count, all_runs(length(cuts)));
+  for (Split& boot : boots) boot.stretches.resize(cuts.size());
+  for (int run = 0; run < length(cuts); ++run) {
+    if (cuts[run].size() == 2) continue;
+    const std::vector<double>& times = data.runs[run].samples.times;
+    // Each boot takes one stretch from each round.
+    const double swings = length(turning_times(data.runs[run].samples, strategy.swing_share)) + 1;
+    const int rounds = static_cast<int>(std::max(std::round(swings * share / strategy.stretch_swings), 1.0));
+    const auto time_at = [&](double round) {
+      const double index =
+          std::ceil(std::lerp(length(times) * share / rounds, length(times), round / rounds) - 1e-6);
+      return index < length(times) ? times[static_cast<int>(index)] : std::nextafter(times.back(), kInfinity);
+    };
+    for (int b = 0; b < count; ++b) {
+      const double offset = ratio * b / static_cast<double>(std::max(count - 1, 1L));
+      for (int round = 0; round < rounds; ++round)
+        if (const double from = time_at(round + offset), to = time_at(round + offset + share); from < to)
+          boots[b].stretches[run].push_back({from, to});
+    }
+  }
+  return boots;
+}
+
+Split some_runs(int runs, int count, Random& random) {
+  std::vector<int> order = counting(runs);
+  for (int k = 0; k < count && count < runs; ++k) std::swap(order[k], order[k + random.bits() % (runs - k)]);
+  order.resize(std::min(count, runs));
+  std::ranges::sort(order);
+  return {order, {}};
 }
 
 Split all_runs(int runs) {

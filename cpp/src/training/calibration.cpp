@@ -86,7 +86,9 @@ void widen_model_parts(Ensemble& ensemble, const Pairs& pairs, bool held_out, co
   }
   const std::vector<double> factors = quantiles(needs, strategy);
   for (int o = 0; o < length(bands) && ensemble.equations.has_network(); ++o)
-    bands[o].model_factor = std::max(factors[o], held_out ? 1.0 : strategy.untested_model_factor);
+    bands[o].model_factor = std::max(factors[o], held_out && ensemble.data.members[0].unseen_stretches.empty()
+                                                     ? 1.0
+                                                     : strategy.untested_model_factor);
 }
 
 }  // namespace
@@ -107,8 +109,8 @@ ReviewedRuns calibrate(Ensemble& ensemble, const RunSet& data, const Strategy& s
   if (ensemble.central) ensemble.choose_central_member(most_central(ensemble, data));
 
   ReviewedRuns reviewed(ensemble, data.runs, threads, further);
-  const bool held_out = std::ranges::any_of(reviewed.predicted,
-                                            [](const PredictedRun& run) { return run.held_out.members > 0; });
+  const bool held_out =
+      std::ranges::any_of(reviewed.predicted, [](const PredictedRun& run) { return !run.held_out.empty(); });
   (ensemble.central ? widen_model_parts : widen_whole_bands)(
       ensemble, pair_samples(ensemble.equations, reviewed), held_out, strategy);
   return reviewed;

@@ -5,6 +5,7 @@
 
 #include "fitting/levenberg_marquardt.hpp"
 #include "model/scales.hpp"
+#include "training/boots.hpp"
 
 namespace hybridfit {
 namespace {
@@ -19,14 +20,9 @@ std::vector<bool> nonlinear_rates(const Equations& equations) {
   return nonlinear;
 }
 
-/// Drawn at random, since every n-th run of a designed experiment may have the same settings.
-Split some_runs(int runs, int count) {
-  std::vector<int> order = counting(runs);
+Split pilot_runs(int runs, double count) {
   Random random{};
-  for (int k = 0; k < count && count < runs; ++k) std::swap(order[k], order[k + random.bits() % (runs - k)]);
-  order.resize(std::min(count, runs));
-  std::ranges::sort(order);
-  return {order, {}};
+  return some_runs(runs, static_cast<int>(count), random);
 }
 
 /// A rate is member.rate_offsets + member.rate_scales * its unknown, and each output counts by its spread.
@@ -107,6 +103,7 @@ class ConstantFit {
     return (reach.isFinite() && reach > 0).select(reach, kMissing);
   }
 
+  double cost() { return objective_.evaluate(values_).cost; }
   double& value(int rate) { return values_[rate]; }
 
  private:
@@ -135,10 +132,10 @@ ConstantRates fit_constant_rates(const ConstantProblem& problem, Member member) 
     return !fit.reach().head(rates).hasNaN();
   };
   // Slopes are the safer guide, but a rate may act only in an event, or only in a few of the runs.
-  Split split = some_runs(runs, static_cast<int>(problem.strategy.pilot_runs));
+  Split split = pilot_runs(runs, problem.strategy.pilot_runs);
   bool by_slopes = !problem.slopes.empty() && shows_all_rates(split, true);
   if (!by_slopes && length(split.train) < runs && !shows_all_rates(split, false)) {
-    split = some_runs(runs, runs);
+    split = pilot_runs(runs, runs);
     by_slopes = !problem.slopes.empty() && shows_all_rates(split, true);
   }
 
@@ -155,6 +152,8 @@ ConstantRates fit_constant_rates(const ConstantProblem& problem, Member member) 
   };
 
   ConstantFit rough(problem, member, split, by_slopes);
+  const double first_cost = rough.cost();
+  double last_cost = first_cost;
   for (int pass = 0; pass < std::min<long>(std::ranges::count(nonlinear, true), 2); ++pass)
     for (int j = 0; j < rates; ++j)
       if (nonlinear[j]) rough.scan(j);
@@ -162,10 +161,12 @@ ConstantRates fit_constant_rates(const ConstantProblem& problem, Member member) 
   for (int pass = 0; pass < 2 && rates > 0; ++pass) {
     ConstantFit fit(problem, member, split, by_slopes);
     fit.descend();
+    last_cost = fit.cost();
     reach = take_over(fit);
   }
 
   ConstantRates found{member, {}, {reach.begin() + rates, reach.begin() + rates + length(member.parameters)}};
+  found.explained = 1 - last_cost / first_cost;
   for (int j = 0; j < rates; ++j)
     found.rate_scales.push_back(nonlinear[j] ? member.rate_scales[j]
                                              : std::hypot(member.rate_offsets[j], member.rate_scales[j]));
@@ -173,8 +174,7 @@ ConstantRates fit_constant_rates(const ConstantProblem& problem, Member member) 
 }
 
 std::vector<double> scan_parameters(const ConstantProblem& problem, const Member& member) {
-  ConstantFit fit(problem, member,
-                  some_runs(length(problem.data.runs), static_cast<int>(problem.strategy.pilot_runs)), false);
+  ConstantFit fit(problem, member, pilot_runs(length(problem.data.runs), problem.strategy.pilot_runs), false);
   std::vector<double> parameters = member.parameters;
   for (int pass = 0; pass < 2; ++pass)
     for (int p = 0; p < length(parameters); ++p) parameters[p] = fit.scan_parameter(p);

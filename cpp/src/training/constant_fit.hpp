@@ -19,6 +19,7 @@ struct ConstantRates {
   std::vector<double> rate_scales;  ///< by how much each may be expected to vary
   std::vector<double>
       parameter_scales;  ///< the change that moves an output by its spread; NaN where none does
+  double explained = 0;  ///< the share of the cost at the first guesses that the constants take away
 };
 
 /// The member's weights are the first guesses at the rates.

@@ -7,7 +7,8 @@
 
 namespace hybridfit {
 
-Settings with_defaults(Settings settings, int runs, long weights, long samples, const Strategy& strategy) {
+Settings with_defaults(Settings settings, int runs, Records records, long weights, long samples,
+                       const Strategy& strategy) {
   const auto choose = [](std::optional<long>& setting, double value) {
     setting = setting.value_or(std::lround(value));
   };
@@ -23,10 +24,13 @@ Settings with_defaults(Settings settings, int runs, long weights, long samples, 
       strategy.work / std::sqrt(static_cast<double>(weights) * static_cast<double>(samples));
   const double boots = std::clamp(std::floor(affordable / strategy.iterations_per_boot), strategy.least_boots,
                                   strategy.most_boots);
+  if (records == Records::few_and_lengthy)
+    settings.ratio = settings.ratio.value_or(strategy.stretch_ratio), choose(settings.starts, 1);
   const bool more_boots_than_runs = settings.boots > runs;
   choose(settings.boots, settings.ratio ? boots : std::min<double>(boots, runs));
   choose(settings.iterations,
-         std::clamp(std::floor(affordable / boots), strategy.least_iterations, strategy.most_iterations));
+         (records == Records::brief ? 1 : strategy.long_iterations) *
+             std::clamp(std::floor(affordable / boots), strategy.least_iterations, strategy.most_iterations));
   choose(settings.patience, strategy.patience);
 
   const double wanted =

@@ -3,18 +3,31 @@
 #include <cmath>
 
 #include "training/group_blocks.hpp"
+#include "training/scouting.hpp"
 
 namespace hybridfit {
 
 namespace {
 
-Unknowns unknowns_of(const Problem& problem, const BootSetup& boot, long start) {
-  const bool odd = start % 2, keeps_signs = start % 4 >= 2;
+bool is_scouted(const Problem& problem, long start) {
+  return start > 2 && !problem.equations.has_network() && problem.strategy.scout_rounds > 0 &&
+         problem.settings().learning == Learning::sensitivity;
+}
+
+Member base_of(const Problem& problem, const BootSetup& boot, long start, Random& random, const Team& team) {
+  if (is_scouted(problem, start)) return scout(problem, boot, random, team);
   Member base = boot.blank;
+  for (int p = 0; p < length(base.parameters) && start % 2 == 0; ++p)
+    base.parameters[p] = problem.equations.process.parameters[p].start;
+  return base;
+}
+
+Unknowns unknowns_of(const Problem& problem, const BootSetup& boot, long start, const Member& base) {
+  const bool keeps_signs = start % 4 >= 2;
   std::vector<Transform> transforms;
   for (int p = 0; p < length(base.parameters); ++p) {
     const Parameter& parameter = problem.equations.process.parameters[p];
-    const double guess = base.parameters[p] = odd ? base.parameters[p] : parameter.start;
+    const double guess = base.parameters[p];
     const double reach = problem.pilot.constant.parameter_scales[p];
     Transform& transform = transforms.emplace_back(transform_of(parameter));
     transform.scale = guess != 0 ? std::abs(guess) : std::isnan(reach) ? 1 : reach;
@@ -26,14 +39,18 @@ Unknowns unknowns_of(const Problem& problem, const BootSetup& boot, long start) 
 
 }  // namespace
 
-FirstGuess::FirstGuess(const Problem& problem, const BootSetup& boot, long start, Random& random)
+FirstGuess::FirstGuess(const Problem& problem, const BootSetup& boot, long start, Random& random,
+                       const Team& team)
     : boot_(boot),
       random_(random),
-      unknowns_(with_group_blocks(problem, boot.split, unknowns_of(problem, boot, start))),
+      unknowns_(
+          with_group_blocks(problem, boot.split,
+                            unknowns_of(problem, boot, start, base_of(problem, boot, start, random, team)))),
       values_(first_values(problem.equations, problem.data, unknowns_)),
-      learns_from_slopes_(problem.pilot.slopes_guide && start % 2) {
+      learns_from_slopes_(problem.pilot.slopes_guide && start % 2 && !is_scouted(problem, start)) {
   boot.draw_weights(random, values_);
-  for (int p = 0; p < unknowns_.blocks_at(Level::shared) && start > 4; ++p) {
+  const bool scatters = start > 4 && !is_scouted(problem, start);
+  for (int p = 0; p < unknowns_.blocks_at(Level::shared) && scatters; ++p) {
     if (unknowns_.base().parameters[p] == 0) values_[unknowns_.position(p)] = random.normal();
     multiply_parameter(values_, p, std::exp(boot.strategy.parameter_scatter * random.normal()));
   }

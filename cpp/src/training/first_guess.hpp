@@ -9,10 +9,10 @@ namespace hybridfit {
 /// The starts of a boot differ in their random weights, and in how they treat the parameters, since no one
 /// way suits every guess. Odd starts begin at the pilot's parameters and learn from slopes first; even ones
 /// begin at the study's. The second and third of every four keep positive parameters positive. From the fifth
-/// on, all scatter.
+/// on, all scatter. Without a network, those from the third on begin where a search of their own has led.
 class FirstGuess {
  public:
-  FirstGuess(const Problem& problem, const BootSetup& boot, long start, Random& random);
+  FirstGuess(const Problem& problem, const BootSetup& boot, long start, Random& random, const Team& team);
 
   const Unknowns& unknowns() const { return unknowns_; }
   const Vector& values() const { return values_; }

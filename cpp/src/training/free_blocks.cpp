@@ -35,11 +35,15 @@ Unknowns plain_unknowns(const Equations& equations, const RunSet& data, const st
 Vector first_values(const Equations& equations, const RunSet& data, const Unknowns& unknowns) {
   Vector values = Vector::Zero(unknowns.size());
   std::copy_n(unknowns.base().weights.begin(), unknowns.weights(), values.begin());
-  for (const int state : equations.fitted_states) {
-    const int b = unknowns.find(Quantity::initial_state, state, Level::run);
+  for (int j = 0; j < length(equations.fitted_states); ++j) {
+    const int state = equations.fitted_states[j],
+              b = unknowns.find(Quantity::initial_state, state, Level::run);
     for (int run = 0; run < length(data.runs); ++run)
       values[unknowns.position(b, run)] =
-          unknowns.blocks()[b].transform.unknown(0, guess_initial(equations, data.runs[run], state));
+          unknowns.blocks()[b].transform.unknown(0, data.runs[run].samples.states[state].times.empty() &&
+                                                            std::isnan(data.runs[run].schedule.initial[state])
+                                                        ? unknowns.base().initial[j]
+                                                        : guess_initial(equations, data.runs[run], state));
   }
   return values;
 }

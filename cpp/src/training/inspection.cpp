@@ -10,7 +10,7 @@ namespace {
 Unknowns with_extras(const Problem& problem, const BootSetup& boot,
                      const std::vector<Inspection::Extra>& extras, int groups) {
   Random unused{};
-  const Unknowns plain = FirstGuess(problem, boot, 1, unused).unknowns();
+  const Unknowns plain = FirstGuess(problem, boot, 1, unused, Team()).unknowns();
   const SampledRun& first = problem.data.runs[0];
   std::vector<Block> blocks = plain.blocks();
   Unknowns::Options options = plain.options();
@@ -43,6 +43,12 @@ Inspection::Inspection(const Problem& problem, std::uint64_t seed, const std::ve
   accuracy.stepping.tolerance = problem.settings().dt ? 0 : 1e-10;
   if (problem.settings().learning == Learning::differential) {
     objective_.emplace(dynamics_, unknowns_, problem.pilot.slopes, boot_.split, nullptr);
+  } else if (!problem.cuts.empty() && extras.empty()) {
+    segments_.emplace(problem.data, problem.cuts, boot_.split, dynamics_, boot_.blank, accuracy.stepping);
+    const Position chain = segments_->position({unknowns_, values_});
+    unknowns_ = chain.unknowns, values_ = chain.values, scatter_.setZero(size());
+    objective_.emplace(dynamics_, unknowns_, segments_->runs(), segments_->split(), accuracy, nullptr);
+    objective_->set_joints({4, 0.5, segments_->anchors(chain)});
   } else {
     objective_.emplace(dynamics_, unknowns_, problem.data.runs, boot_.split, accuracy, nullptr);
   }
@@ -78,6 +84,9 @@ std::pair<Vector, Eigen::MatrixXd> Inspection::linearise(const Vector& shift) {
           for (int b = 0; b < length(unknowns_.blocks()); ++b)
             row[unknowns_.position(b, part.runs[l])] =
                 slope(part.batch->columns().of_blocks[b]) * part.numbers.slopes[b][l];
+          if (const int state = rows.first + r - part.batch->rows() + unknowns_.blocks_at(Level::run);
+              segments_ && state >= 0)
+            row[unknowns_.first_of_run(part.runs[l] + 1) + state] = part.link_slope;
         }
       }
     });

@@ -6,7 +6,8 @@
 
 namespace hybridfit {
 
-/// A fit to all runs from random weights. With `dt`, its steps are of just that length.
+/// A fit to all runs from random weights. With `dt`, its steps are of just that length. Long records are a
+/// chain of segments.
 class Inspection {
  public:
   /// A block to add to those of plain training.
@@ -43,6 +44,7 @@ class Inspection {
   BootSetup boot_;
   Unknowns unknowns_;
   Dynamics dynamics_;
+  std::optional<Segments> segments_;
   std::optional<Objective> objective_;
   std::optional<LevenbergMarquardt> optimiser_;
   Vector values_, scatter_;

@@ -76,8 +76,12 @@ void describe_boots(const Equations& equations, const RunSet& data, const std::v
     for (const int run : split.valid) names.valid.push_back(data.runs[run].schedule.name);
   }
   warn_of_idle_parts(equations, overview);
-  overview.holds_out_runs = boots[0].train.size() < data.runs.size();
-  if (equations.has_network() && boots[0].train.size() + boots[0].valid.size() > data.runs.size())
+  overview.holds_out_runs = overview.holds_out_stretches || boots[0].train.size() < data.runs.size();
+  if (overview.holds_out_stretches)
+    overview.decisions.push_back({"validation", "stretches",
+                                  "The runs are few and long, so each boot is validated on stretches of them "
+                                  "that it does not train on."});
+  else if (equations.has_network() && boots[0].train.size() + boots[0].valid.size() > data.runs.size())
     overview.warnings.emplace_back(
         "Validation runs were also trained on, so valid_error is too optimistic. That is so with a single "
         "run, and with a ratio of 0 or 1. The default ratio is 1 for three runs or fewer.");

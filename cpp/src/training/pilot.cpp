@@ -8,6 +8,8 @@
 #include "model/first_samples.hpp"
 #include "model/scales.hpp"
 #include "simulation/faults.hpp"
+#include "training/boots.hpp"
+#include "training/hidden_states.hpp"
 
 namespace hybridfit {
 namespace {
@@ -51,6 +53,23 @@ void check_all_volumes(const Dynamics& dynamics, const Member& member, const std
   }
 }
 
+/// Over a whole long record, a rate that swings would average out.
+ConstantRates fit_by_simulation(const ConstantProblem& problem, const Cuts& cuts, const Dynamics& unfitted,
+                                const Member& member, const Stepping& stepping) {
+  if (cuts.empty())
+    return fit_constant_rates(
+        {problem.equations, problem.data, problem.scales, {}, problem.integrator, problem.strategy}, member);
+  RunSet segments = problem.data;
+  segments.runs = Segments(problem.data, cuts, all_runs(length(cuts)), unfitted, member, stepping).runs();
+  return fit_constant_rates({problem.equations,
+                             segments,
+                             with_open_signs(problem.scales, problem.data),
+                             {},
+                             problem.integrator,
+                             problem.strategy},
+                            member);
+}
+
 /// States that are measured count only where they are sampled; the others come from the pilot's simulation.
 std::vector<std::vector<double>> network_inputs_of(const Equations& equations, const SampledRun& run,
                                                    const Table& table, const std::vector<bool>& measured,
@@ -82,7 +101,8 @@ std::vector<std::vector<double>> network_inputs_of(const Equations& equations, c
 }  // namespace
 
 Pilot run_pilot(const Equations& equations, const std::vector<Run>& runs, const RunSet& data,
-                const Settings& settings, const Plugins& plugins, const Strategy& strategy) {
+                const Cuts& cuts, const Settings& settings, const Plugins& plugins,
+                const Strategy& strategy) {
   const Stepping stepping = working_accuracy(equations, settings.integrator, strategy).stepping;
   Pilot pilot;
   Member member = unfitted_member(equations, data);
@@ -99,27 +119,42 @@ Pilot run_pilot(const Equations& equations, const std::vector<Run>& runs, const 
     if (settings.learning == Learning::differential) throw;
   }
 
-  const std::vector<RunSlopes> none;
-  pilot.slopes_guide = !pilot.slopes.empty() &&
-                       !(equations.has_network() && strategy.largest_amplification > 0 &&
-                         amplification(equations, member, pilot.slopes) > strategy.largest_amplification);
-  const ConstantProblem problem{equations,           data,
-                                pilot.state_scales,  pilot.slopes_guide ? pilot.slopes : none,
+  const ConstantProblem problem{equations,           data,    pilot.state_scales, pilot.slopes,
                                 settings.integrator, strategy};
-  pilot.constant = fit_constant_rates(problem, member);
+  pilot.slopes_guide = !pilot.slopes.empty();
+  if (pilot.slopes_guide) {
+    pilot.constant = fit_constant_rates(problem, member);
+    pilot.slopes_guide = !equations.has_network() || pilot.constant.explained >= strategy.least_explained ||
+                         amplification(equations, member, pilot.slopes) < strategy.largest_amplification;
+  }
+  if (!pilot.slopes_guide) pilot.constant = fit_by_simulation(problem, cuts, unfitted, member, stepping);
   member = pilot.constant.member;
   pilot.scanned_parameters = equations.has_network() ? member.parameters : scan_parameters(problem, member);
   if (!equations.has_network()) return pilot;
 
-  pilot.state_scales = scales_by_simulation(equations, data, member, settings.integrator);
   std::vector<bool> measured;
   for (int i = 0; i < equations.state_count(); ++i) measured.push_back(data.is_measured(i));
-  Formula formula(equations.graph, equations.expressions.network_inputs, equations.layout.size);
+  // Constant rates would take a state that nobody measures far astray over a long record.
+  std::vector<SampledRun> segments;
+  if (cuts.empty() || !std::ranges::count(measured, false)) {
+    pilot.state_scales = scales_by_simulation(equations, data, member, settings.integrator);
+  } else {
+    pilot.state_scales = with_open_signs(pilot.state_scales, data);
+    segments = fitted_segments(problem, cuts, member);
+  }
+  const std::vector<SampledRun>& parts = segments.empty() ? data.runs : segments;
   const std::vector<Table> tables = simulate_samples(
-      constant_dynamics(equations, data, pilot.state_scales, member), member, data.runs, stepping);
-  for (int run = 0; run < length(tables); ++run)
-    pilot.network_inputs.push_back(
-        network_inputs_of(equations, data.runs[run], tables[run], measured, member, formula));
+      constant_dynamics(equations, data, pilot.state_scales, member), member, parts, stepping);
+  if (!segments.empty()) pilot.state_scales = scales_from(equations, data, tables);
+
+  Formula formula(equations.graph, equations.expressions.network_inputs, equations.layout.size);
+  for (int k = 0; k < length(parts); ++k) {
+    if (k == 0 || parts[k].source != parts[k - 1].source)
+      pilot.network_inputs.emplace_back(equations.expressions.network_inputs.size());
+    for (int i = 0; const std::vector<double>& values :
+                    network_inputs_of(equations, parts[k], tables[k], measured, member, formula))
+      std::ranges::copy(values, std::back_inserter(pilot.network_inputs.back()[i++]));
+  }
   return pilot;
 }
 

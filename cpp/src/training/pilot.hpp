@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "training/constant_fit.hpp"
+#include "training/segments.hpp"
 
 namespace hybridfit {
 
@@ -23,6 +24,6 @@ struct Pilot {
 /// `runs` are those that `data` was made from. Throws DataError if the equations are not finite on a run's
 /// first row, or if a volume reaches 0.
 Pilot run_pilot(const Equations& equations, const std::vector<Run>& runs, const RunSet& data,
-                const Settings& settings, const Plugins& plugins, const Strategy& strategy);
+                const Cuts& cuts, const Settings& settings, const Plugins& plugins, const Strategy& strategy);
 
 }  // namespace hybridfit

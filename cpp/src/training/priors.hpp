@@ -19,6 +19,7 @@ class Priors {
 
   /// The unknowns have gained blocks.
   void follow(const Unknowns& unknowns) { spreads_ = RunSpreads(unknowns, *strategy_); }
+  void limit_decay(double most) { decay_.most = most; }
   /// Gives an optimiser the priors, and its observations their weights. It must have been restarted.
   void impose(LevenbergMarquardt& optimiser) const;
   /// For so many updates, the samples count by their sigmas.

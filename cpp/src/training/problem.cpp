@@ -55,13 +55,14 @@ Problem::Problem(const Process& process, const std::vector<Run>& runs, const Set
   }
 
   check_there_is_data(equations.process, data, overview);
+  cuts = find_cuts(equations, data, strategy);
   plan_boots(given);
   describe_boots(equations, data, boots, overview);
   if (equations.has_network()) {
     structure.activation = activation_named(plugins, process.network.activation);
     structure.output_activation = activation_named(plugins, process.network.output_activation);
   }
-  pilot = run_pilot(equations, runs, data, settings(), plugins, strategy);
+  pilot = run_pilot(equations, runs, data, cuts, settings(), plugins, strategy);
   structure.scales = pilot.state_scales;
   describe_signs(equations, structure, pilot.constant.member, overview);
 }
@@ -69,14 +70,22 @@ Problem::Problem(const Process& process, const std::vector<Run>& runs, const Set
 void Problem::plan_boots(const Settings& given) {
   const int count = length(data.runs);
   const long weights = weight_count(structure.layer_sizes);
-  Settings& chosen = overview.settings = with_defaults(given, count, weights, overview.samples, strategy);
+  const double ratio = given.ratio.value_or(strategy.stretch_ratio);
+  overview.holds_out_stretches = weights > 0 && !cuts.empty() && count <= strategy.runs_too_few_to_hold_out &&
+                                 ratio > 0 && ratio < 1 && (1 - ratio) * count < 0.99;
+  Settings& chosen = overview.settings = with_defaults(given, count,
+                                                       overview.holds_out_stretches ? Records::few_and_lengthy
+                                                       : cuts.empty()               ? Records::brief
+                                                                                    : Records::lengthy,
+                                                       weights, overview.samples, strategy);
   check_settings(chosen);
-  chosen.boots = boot_count(count, *chosen.ratio, *chosen.boots);
+  if (!overview.holds_out_stretches) chosen.boots = boot_count(count, *chosen.ratio, *chosen.boots);
   const double starts = static_cast<double>(*chosen.boots) * static_cast<double>(*chosen.starts);
   check_limit(starts, limits::starts, "starts in all (boots times starts)");
   check_limit(static_cast<double>(*chosen.boots), limits::members, "boots");
-  boots = equations.has_network() ? draw_boots(count, *chosen.ratio, *chosen.boots, chosen.seed)
-                                  : std::vector{all_runs(count)};
+  boots = overview.holds_out_stretches ? stretch_boots(data, cuts, *chosen.ratio, *chosen.boots, strategy)
+          : equations.has_network()    ? draw_boots(count, *chosen.ratio, *chosen.boots, chosen.seed)
+                                       : std::vector{all_runs(count)};
   groupings.keep_in_training(boots);
   groupings.describe(data, overview);
   const long shared = weights + length(equations.process.parameters);
@@ -86,6 +95,13 @@ void Problem::plan_boots(const Settings& given) {
   check_limit(starts * 2 * static_cast<double>(chosen.best_models * shared), limits::kept_weights,
               "weights in all kept models");
   for (const Decision& decision : chosen_settings(given, chosen)) overview.decisions.push_back(decision);
+}
+
+Accuracy Problem::working_accuracy() const {
+  Accuracy accuracy = hybridfit::working_accuracy(equations, settings().integrator, strategy);
+  if (!cuts.empty())
+    accuracy.stepping.tolerance = std::min(accuracy.stepping.tolerance, strategy.long_tolerance);
+  return accuracy;
 }
 
 Accuracy Problem::final_accuracy() const {

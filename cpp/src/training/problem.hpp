@@ -19,6 +19,7 @@ class Problem {
     return equations.has_network() || !equations.process.parameters.empty() ||
            !equations.fitted_states.empty();
   }
+  Accuracy working_accuracy() const;
   /// How reported errors are simulated: just as predictions are.
   Accuracy final_accuracy() const;
 
@@ -28,6 +29,7 @@ class Problem {
   Equations equations;
   RunSet data;
   Groupings groupings{equations, data};
+  Cuts cuts;  ///< of the long records
   std::vector<Split> boots;
   Pilot pilot;
   Structure structure;

@@ -18,7 +18,7 @@ constexpr double kTriedSpreads[] = {0.02, 0.05, 0.12};
 struct FreeInitial {
   int state;
   std::vector<double> values;
-  bool asked;  ///< by the study, so that it needs no evidence
+  bool asked;  ///< it is free already, and needs no evidence
   bool logarithmic = false;
   double typical = 0, spread = 0;
 };
@@ -26,7 +26,7 @@ struct FreeInitial {
 /// A first sample that is the same in every run is a set point, and one of 0 says that nothing was there,
 /// unless it is the rare low end of a noisy scatter.
 std::vector<double> noisy_first_values(const Problem& problem, const Split& split, int state,
-                                       const LearnedNoise& noise) {
+                                       const LearnedNoise* noise) {
   const int output = problem.equations.measuring_outputs[state];
   std::vector<double> values(problem.data.runs.size(), kMissing), seen, samples;
   for (const int run : split.train) {
@@ -38,21 +38,23 @@ std::vector<double> noisy_first_values(const Problem& problem, const Split& spli
   if (seen.empty() || (seen.size() > 1 && std::ranges::min(seen) == std::ranges::max(seen))) return {};
   const double usual = quantile(samples, 0.5);
   const Observation at_zero{{0, output, 0, problem.data.sigmas[output]}};
-  if (usual == 0 || square(usual) > 25 * noise.variance(at_zero)) std::ranges::replace(values, 0.0, kMissing);
+  if (!noise || usual == 0 || square(usual) > 25 * noise->variance(at_zero))
+    std::ranges::replace(values, 0.0, kMissing);
   return values;
 }
 
 std::vector<FreeInitial> free_initial(const Problem& problem, const Split& split, const Position& alike,
-                                      const LearnedNoise& noise) {
+                                      const LearnedNoise* noise) {
   std::vector<FreeInitial> found;
   for (int i = 0; i < problem.equations.state_count(); ++i) {
     const State& state = problem.equations.process.states[i];
-    FreeInitial free{i, {}, state.fit};
-    if (state.fit) {
+    const int own = alike.unknowns.find(Quantity::initial_state, i, Level::run);
+    FreeInitial free{i, {}, own >= 0};
+    if (own >= 0) {
       free.values.assign(problem.data.runs.size(), kMissing);
       for (const int run : split.train)
-        free.values[run] = alike.unknowns.value(alike.unknowns.find(Quantity::initial_state, i, Level::run),
-                                                alike.values, run);
+        if (alike.unknowns.blocks()[own].acts_on(run))
+          free.values[run] = alike.unknowns.value(own, alike.values, run);
     } else if (!state.exact) {
       free.values = noisy_first_values(problem, split, i, noise);
     }
@@ -163,9 +165,8 @@ class BlockEvidence {
         sums_(NormalEquations::make(all.unknowns, true)),
         first_weights_(Vector::Zero(all.unknowns.size())) {
     const Dynamics dynamics(problem.equations, structure, boot.blank, all.unknowns.extras());
-    Objective objective(dynamics, all.unknowns, problem.data.runs, {boot.split.train, {}},
-                        working_accuracy(problem.equations, problem.settings().integrator, problem.strategy),
-                        &team);
+    Objective objective(dynamics, all.unknowns, problem.data.runs,
+                        {boot.split.train, {}, boot.split.stretches}, problem.working_accuracy(), &team);
     finite_ = std::isfinite(objective.evaluate(all.values).cost);
     if (!finite_) return;
     objective.weigh(noise);
@@ -229,12 +230,16 @@ class BlockEvidence {
 
 }  // namespace
 
+Position with_noisy_first_samples(const Problem& problem, const Split& split, const Position& alike) {
+  return with_blocks(problem, split, alike, free_initial(problem, split, alike, nullptr), {}, false, true);
+}
+
 std::optional<Position> let_runs_differ(const Problem& problem, const BootSetup& boot,
                                         const Structure& structure, const Position& alike,
                                         const Vector& decay, double gain, const LearnedNoise& noise,
                                         const Team& team) {
   const Strategy& strategy = problem.strategy;
-  const std::vector<FreeInitial> initial = free_initial(problem, boot.split, alike, noise);
+  const std::vector<FreeInitial> initial = free_initial(problem, boot.split, alike, &noise);
   const bool several = boot.split.train.size() > 1,
              any_sampled = std::ranges::count(initial, false, &FreeInitial::asked) > 0;
   // Where the rates differ, the data is a laboratory's, and too coarse to prove a first sample exact.
@@ -257,7 +262,7 @@ std::optional<Position> let_runs_differ(const Problem& problem, const BootSetup&
       if (value > most) most = value, best = choice;
     }
   }
-  if (!best.noisy_first && best.rate_spread == 0 && problem.equations.fitted_states.empty())
+  if (!best.noisy_first && best.rate_spread == 0 && alike.unknowns.blocks_at(Level::run) == 0)
     return std::nullopt;
   return with_blocks(problem, boot.split, alike, initial, best, true, true);
 }

@@ -7,10 +7,8 @@
 
 namespace hybridfit {
 
-struct Position {
-  Unknowns unknowns;
-  Vector values;
-};
+/// The same point, with an unknown for each initial value that a noisy sample gives.
+Position with_noisy_first_samples(const Problem& problem, const Split& split, const Position& alike);
 
 /// From a fit in which all runs are alike and first samples exact: the same point, with the blocks that the
 /// evidence asks for. Nothing if it asks for none. `decay` holds the precisions of the weights, and `gain` is

@@ -8,26 +8,12 @@
 #include "training/nudged_runs.hpp"
 #include "training/refine_steps.hpp"
 #include "training/run_blocks.hpp"
+#include "training/settling.hpp"
+#include "training/shooting.hpp"
 #include "training/uncertainty.hpp"
 
 namespace hybridfit {
 namespace {
-
-/// Tells when updates have stopped gaining much.
-class Settling {
- public:
-  explicit Settling(const Strategy& strategy) : strategy_(strategy) {}
-
-  void see(const LevenbergMarquardt& optimiser) {
-    if (!over())
-      slow_ = optimiser.gain() < strategy_.settled_gain * optimiser.evaluation().cost ? slow_ + 1 : 0;
-  }
-  bool over() const { return slow_ >= strategy_.settled_updates; }
-
- private:
-  const Strategy& strategy_;
-  int slow_ = 0;
-};
 
 class StartTrainer {
  public:
@@ -41,7 +27,7 @@ class StartTrainer {
         team_(team),
         progress_(progress),
         random_{settings_.seed, static_cast<std::uint64_t>(id.boot), static_cast<std::uint64_t>(id.start)},
-        guess_(problem, boot, id.start, random_),
+        guess_(problem, boot, id.start, random_, team),
         at_{guess_.unknowns(), guess_.values()},
         priors_(problem, at_.unknowns, Priors::Fit::samples),
         learns_noise_(settings_.noise == NoiseSetting::learned),
@@ -61,10 +47,11 @@ class StartTrainer {
     } else {
       fit_slopes();
     }
+    if (!problem_.cuts.empty()) fit_segments();
     warm_up();
 
     const Dynamics dynamics = compiled(problem_.structure);
-    Objective runs = on_runs(dynamics, working_accuracy(problem_.equations, settings_.integrator, strategy_));
+    Objective runs = on_runs(dynamics, problem_.working_accuracy());
     Objective reference = on_runs(dynamics, problem_.final_accuracy());
     keeper_.rescore(runs);
     descend(runs, &reference, priors_);
@@ -95,14 +82,14 @@ class StartTrainer {
 
   void nudge_runs(double nudge) {
     nudged_.reset();
-    if (has_weights() && length(boot_.split.train) <= strategy_.runs_with_copies)
+    if (has_weights() && problem_.cuts.empty() && length(boot_.split.train) <= strategy_.runs_with_copies)
       nudged_.emplace(problem_.data.runs, boot_.split, nudge);
   }
 
   /// Goes on from where the last phase ended, or from a tamer guess if that blows up.
   bool resume(LevenbergMarquardt& optimiser, const Priors& priors) {
-    if (!((damping_ > 0 || runs_differ_) && optimiser.restart(at_.values, damping_)) &&
-        (runs_differ_ || !guess_.restart_where_finite(optimiser, at_.values)))
+    if (!((damping_ > 0 || guess_is_spent_) && optimiser.restart(at_.values, damping_)) &&
+        (guess_is_spent_ || !guess_.restart_where_finite(optimiser, at_.values)))
       return false;
     at_.values = optimiser.values();
     priors.impose(optimiser);
@@ -116,42 +103,71 @@ class StartTrainer {
                                  iterations() - settings_.best_models);
   }
 
-  bool update(LevenbergMarquardt& optimiser, Priors& priors) {
+  bool advance(LevenbergMarquardt& optimiser, Priors& priors) {
     team_.check();
-    if (!optimiser.iterate()) return false;
+    if (iteration_ >= *settings_.iterations || !optimiser.iterate()) return false;
     priors.learn(optimiser);
-    at_.values = optimiser.values();
     ++iteration_, ++updates_, ++progress_;
     return true;
   }
 
+  bool update(LevenbergMarquardt& optimiser, Priors& priors) {
+    if (!advance(optimiser, priors)) return false;
+    at_.values = optimiser.values();
+    return true;
+  }
+
   void fit_slopes() {
-    const long updates = std::min(*settings_.iterations / 4, std::lround(strategy_.slope_updates));
+    const long updates =
+        std::min(*settings_.iterations / 4,
+                 std::lround(strategy_.slope_updates * (problem_.cuts.empty() ? 1 : strategy_.long_slopes)));
     if (updates == 0 || !guess_.learns_from_slopes()) return;
     const Dynamics dynamics = compiled(unfaded());
     Objective slopes = on_slopes(dynamics);
-    Objective runs = on_runs(dynamics, working_accuracy(problem_.equations, settings_.integrator, strategy_));
+    Objective runs = on_runs(dynamics, problem_.working_accuracy());
     Priors priors(problem_, at_.unknowns, Priors::Fit::slopes);
     LevenbergMarquardt optimiser(slopes, !has_weights(), random_);
     if (!optimiser.restart(at_.values)) return;
+    if (!problem_.cuts.empty()) priors.limit_decay(strategy_.long_decay);
     priors.impose(optimiser);
     while (iteration_ < updates && update(optimiser, priors))
-      if (!keeps_last_ && competes_unsettled())
+      if (!keeps_last_ && problem_.cuts.empty() && competes_unsettled())
         keeper_.offer(step_, iteration_, runs.evaluate(at_.values), at_.values);
+  }
+
+  /// A noisy first sample would put a whole record out of step, so here it is never taken as exact.
+  void fit_segments() {
+    const Dynamics dynamics = compiled(unfaded());
+    Position whole = learns_noise_ ? with_noisy_first_samples(problem_, boot_.split, at_) : at_;
+    const std::optional<Shot> shot =
+        fit_in_segments(problem_, boot_.split, dynamics, whole, priors_, team_,
+                        [&](LevenbergMarquardt& optimiser) { return advance(optimiser, priors_); });
+    Objective runs(dynamics, whole.unknowns, problem_.data.runs, boot_.split, problem_.working_accuracy(),
+                   &team_);
+    // A search may have found parameters that fit better than the segments leave them.
+    if (shot &&
+        runs.evaluate(shot->values).cost < (has_weights() ? kInfinity : runs.evaluate(whole.values).cost)) {
+      at_ = {std::move(whole.unknowns), shot->values};
+      damping_ = shot->damping, guess_is_spent_ = true;
+      keeper_.clear();
+    }
+    priors_.follow(at_.unknowns);
   }
 
   /// The first updates on the runs go without fading, and with all runs alike. Then they may differ.
   void warm_up() {
-    const double last = std::floor(iterations() * strategy_.unfaded_share + 1e-9);
+    const double first = problem_.cuts.empty() ? 0 : static_cast<double>(iteration_);
+    const double last = std::floor(std::lerp(first, iterations(), strategy_.unfaded_share) + 1e-9);
     const double updates = std::clamp(last - static_cast<double>(iteration_), 0.0, strategy_.alike_updates);
-    if (has_weights()) priors_.postpone_noise(static_cast<long>(strategy_.plain_share * updates));
+    if (has_weights() && problem_.cuts.empty())
+      priors_.postpone_noise(static_cast<long>(strategy_.plain_share * updates));
     if (learns_noise_ && settle(has_weights() ? static_cast<double>(iteration_) + updates : last)) {
       const Structure structure = unfaded();
       if (auto differing = let_runs_differ(problem_, boot_, structure, at_, priors_.decay(), gain_,
                                            *priors_.learned_noise(), team_)) {
         at_ = std::move(*differing);
         priors_.follow(at_.unknowns);
-        runs_differ_ = true;
+        guess_is_spent_ = true;
         keeper_.clear();
       }
     }
@@ -163,12 +179,12 @@ class StartTrainer {
     const Dynamics dynamics = compiled(unfaded());
     double error = 0;
     {  // the objective must end before its runs are replaced
-      Objective runs =
-          on_runs(dynamics, working_accuracy(problem_.equations, settings_.integrator, strategy_));
+      Objective runs = on_runs(dynamics, problem_.working_accuracy());
       LevenbergMarquardt optimiser(runs, !has_weights(), random_);
       if (!resume(optimiser, priors_)) return false;
-      for (Settling settling(strategy_); (!settling.over() || priors_.noise_is_young()) &&
-                                         iteration_ < last && update(optimiser, priors_);) {
+      for (Settling settling(strategy_.settled_gain, strategy_.settled_updates);
+           (!settling.over() || priors_.noise_is_young()) && iteration_ < last &&
+           update(optimiser, priors_);) {
         settling.see(optimiser);
         curve_.add(updates_, optimiser.evaluation());
         if (competes_unsettled()) keeper_.offer(step_, iteration_, optimiser.evaluation(), at_.values);
@@ -193,9 +209,18 @@ class StartTrainer {
     step_ = 1;
   }
 
+  /// While the weights of the samples shift, or parameters that hardly matter drift, some step always gains a
+  /// little.
+  double negligible_gain(LevenbergMarquardt& optimiser, const Priors& priors) const {
+    const std::optional<LearnedNoise>& noise = priors.learned_noise();
+    if (has_weights()) return noise ? strategy_.negligible_gain * noise->unit() : 0;
+    return strategy_.negligible_mechanistic_gain *
+           (noise ? noise->unit() : optimiser.evaluation().cost / optimiser.objective().samples());
+  }
+
   Stopped take_step(LevenbergMarquardt& optimiser, Objective* reference, Priors& priors) {
     Stopped stopped = Stopped::iteration_limit;
-    Settling settling(strategy_);
+    Settling settling(strategy_.settled_gain, strategy_.settled_updates);
     for (long stale = 0, idle = 0;
          iteration_ < *settings_.iterations && stopped == Stopped::iteration_limit;) {
       const bool moved = update(optimiser, priors);
@@ -204,12 +229,7 @@ class StartTrainer {
         settling.see(optimiser);
         if (settling.over() || competes_unsettled())
           stale = keeper_.offer(step_, iteration_, optimiser.evaluation(), at_.values) ? 0 : stale + 1;
-        // While the weights of the samples shift, some step always gains a little.
-        const std::optional<LearnedNoise>& noise = priors.learned_noise();
-        idle =
-            noise && optimiser.gain() < strategy_.negligible_gain * noise->unit() * (has_weights() ? 1 : 1e-3)
-                ? idle + 1
-                : 0;
+        idle = optimiser.gain() < negligible_gain(optimiser, priors) ? idle + 1 : 0;
       }
       const bool converged = !moved || idle >= strategy_.settled_updates;
       const bool ended = converged || (*settings_.patience > 0 && stale >= *settings_.patience);
@@ -253,7 +273,7 @@ class StartTrainer {
   Priors priors_;
   std::optional<NudgedRuns> nudged_;
   double damping_ = 0, gain_ = 0;
-  bool runs_differ_ = false;
+  bool guess_is_spent_ = false;  ///< once the unknowns are no longer those of the first guess
 
   const bool learns_noise_, keeps_last_;
   Keeper keeper_;

@@ -50,8 +50,10 @@ class Strategy {
   /// Two batches find the size of a rate as well as all runs do.
   HYBRIDFIT_CONSTANT(pilot_runs, 16);
   /// Fast kinetics turn the noise of the samples into huge slopes. Beyond this factor, a few percent of noise
-  /// outweigh the slopes of the samples, which are then no guide to a network. 0: off.
+  /// outweigh the slopes of the samples. They are then no guide to a network, unless its rates explain that
+  /// share of the misfit, as uptake does in a balance of dissolved oxygen. 0 for the share: off.
   HYBRIDFIT_CONSTANT(largest_amplification, 30);
+  HYBRIDFIT_CONSTANT(least_explained, 0.25);
   /// For each sample of an output: keeps a rate that nothing determines near 0.
   HYBRIDFIT_CONSTANT(pilot_decay, 1e-3);
   /// It stops sooner once an update gains less than this share.
@@ -71,10 +73,70 @@ class Strategy {
   /// Small first weights keep the units off their plateaus, and tiny last ones give about the pilot's rates.
   HYBRIDFIT_CONSTANT(first_layer_size, 0.3);
   HYBRIDFIT_CONSTANT(last_layer_size, 0.01);
-  /// Of the logarithm of each parameter, from the fifth start on.
+  /// Of the logarithm of each parameter beside a network, from the fifth start on.
   HYBRIDFIT_CONSTANT(parameter_scatter, 1.5);
   /// Ever tamer guesses that are tried where a simulation blows up.
   HYBRIDFIT_CONSTANT(finite_attempts, 24);
+
+  // Long records, which are fitted in segments first.
+  /// A run is long if an output turns back this often, each time by this share of its range. 0 turns: off.
+  HYBRIDFIT_CONSTANT(least_turns, 4);
+  HYBRIDFIT_CONSTANT(swing_share, 0.1);
+  /// From one turn to the next. The shortest segments have the fewest false minima, but a state that nobody
+  /// measures needs time to show.
+  HYBRIDFIT_CONSTANT(segments_per_swing, 16);
+  HYBRIDFIT_CONSTANT(hidden_segments_per_swing, 2);
+  /// At first, a segment begins this share of the way from the last one's end to its samples. Free segments
+  /// would fit an unstable model as well as a stable one; the noise of the samples tells them apart. 0: off.
+  HYBRIDFIT_CONSTANT(first_pull, 0.9);
+  /// Of a gap that is as large as its state: at first, and at last for each sample and segment of a run.
+  HYBRIDFIT_CONSTANT(first_gap_weight, 1000);
+  HYBRIDFIT_CONSTANT(last_gap_weight, 1);
+  /// The shares of the iterations before the gaps begin to close, unless updates gain less than `open_gain`,
+  /// and while they do.
+  HYBRIDFIT_CONSTANT(open_share, 0.3);
+  HYBRIDFIT_CONSTANT(open_gain, 1e-3);
+  HYBRIDFIT_CONSTANT(closing_share, 0.3);
+  /// Updates on segments are cheap, so there are this many times more; and this many times more on the
+  /// slopes.
+  HYBRIDFIT_CONSTANT(long_iterations, 1.5);
+  HYBRIDFIT_CONSTANT(long_slopes, 4);
+  /// The most weight decay while the slopes or the first segments of a fully measured record are fitted.
+  /// Their misfit is no noise, and the evidence would hold the network at a straight line.
+  HYBRIDFIT_CONSTANT(long_decay, 0.002);
+  /// Of one step, as a share of sigma: the errors of many steps add up to a shift in time.
+  HYBRIDFIT_CONSTANT(long_tolerance, 1e-3);
+  /// Of few long runs, each boot trains on this share. A stretch of the rest spans this many swings, or its
+  /// neighbours would give it away.
+  HYBRIDFIT_CONSTANT(stretch_ratio, 0.9);
+  HYBRIDFIT_CONSTANT(stretch_swings, 1);
+  /// Takes the place of `stuck_floor` there, as a long record shows a small error clearly.
+  HYBRIDFIT_CONSTANT(stretch_floor, 0.03);
+  /// A member is left out if, under shuffled inputs, it lies this many times further from the median than
+  /// most do. 0: off.
+  HYBRIDFIT_CONSTANT(stray_ratio, 2);
+
+  // The search over the parameters of a model without a network.
+  /// To either side of its start, where a parameter has no bound.
+  HYBRIDFIT_CONSTANT(scouted_decades, 3);
+  /// A few runs, and a long one up to so many turns, tell good guesses from bad ones.
+  HYBRIDFIT_CONSTANT(scouted_runs, 4);
+  HYBRIDFIT_CONSTANT(scouted_turns, 2);
+  /// For each parameter: the updates of the eight rough fits. 0: off.
+  HYBRIDFIT_CONSTANT(scout_rounds, 12);
+  /// A rough fit takes coarse steps, and gives up a guess that needs this many more than its rows.
+  HYBRIDFIT_CONSTANT(scout_tolerance, 0.01);
+  HYBRIDFIT_CONSTANT(scout_steps, 300);
+  /// A rough fit ends once so many updates have gained less than this share, or if so many times their gain
+  /// would not make it the best.
+  HYBRIDFIT_CONSTANT(scout_window, 4);
+  HYBRIDFIT_CONSTANT(scout_gain, 0.01);
+  HYBRIDFIT_CONSTANT(scout_hope, 5);
+  /// The share of the rough fits that begin at a variant of the best. 0: off. In a variant, about this share
+  /// of the parameters is drawn anew, and the logarithms of the others scatter by this much.
+  HYBRIDFIT_CONSTANT(variant_share, 0.5);
+  HYBRIDFIT_CONSTANT(redrawn_share, 0.3);
+  HYBRIDFIT_CONSTANT(variant_scatter, 0.5);
 
   // The phases of a start.
   /// On the slopes of the samples, which need no integration and have few false minima. 0: off.
@@ -157,12 +219,16 @@ class Strategy {
   HYBRIDFIT_CONSTANT(largest_spread, 0.3);
   /// With learned noise, a start has converged once a few updates together gain less than this, in chi².
   HYBRIDFIT_CONSTANT(negligible_gain, 0.01);
+  /// Likewise without a network, under any noise.
+  HYBRIDFIT_CONSTANT(negligible_mechanistic_gain, 0.001);
 
   // Groups of runs.
   /// The spreads between groups before the data has a say: of the logarithm of a factor on a rate, of the
   /// bias of a hidden unit and of an output, and of a parameter, which the study has said to differ. 0: off.
-  double group_factor_spread = 0.2, group_unit_spread = 0.25, group_output_spread = 0.1,
-         group_parameter_spread = 1;
+  HYBRIDFIT_CONSTANT(group_factor_spread, 0.2);
+  HYBRIDFIT_CONSTANT(group_unit_spread, 0.25);
+  HYBRIDFIT_CONSTANT(group_output_spread, 0.1);
+  HYBRIDFIT_CONSTANT(group_parameter_spread, 1);
   /// The spread of each kind leans on those, as if so many more groups had shown them; and that of each rate
   /// or bias on its kind's.
   HYBRIDFIT_CONSTANT(usual_groups, 10);
@@ -188,7 +254,7 @@ class Strategy {
   /// With learned noise, the share of the members' variance by which one of them may err more than their
   /// mean.
   HYBRIDFIT_CONSTANT(member_allowance, 1);
-  /// On the prediction's standard deviation: where no run is held out to tell, and at most.
+  /// On the prediction's standard deviation: where no whole run is held out to tell, and at most.
   HYBRIDFIT_CONSTANT(untested_model_factor, 1.5);
   HYBRIDFIT_CONSTANT(largest_model_factor, 5);
 

@@ -44,8 +44,8 @@ void WeightDecay::adapt(LevenbergMarquardt& optimiser, const Vector& determined)
       const double wanted =
           noise / (freedom * (l == 1 || i == inputs ? variance(first, units, of_layer, 2) : of_layer));
       strengths_.segment(first, units)
-          .setConstant(
-              std::clamp(wanted, strengths_[first] / 10, strengths_[first] * strategy_->decay_growth));
+          .setConstant(std::clamp(std::min(wanted, most), strengths_[first] / 10,
+                                  strengths_[first] * strategy_->decay_growth));
     }
   }
   optimiser.precisions.head(strengths_.size()) = strengths_;

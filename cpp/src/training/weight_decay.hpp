@@ -20,6 +20,8 @@ class WeightDecay {
   /// After an update of the optimiser. `determined` is the share of each unknown that the data decides.
   void adapt(LevenbergMarquardt& optimiser, const Vector& determined);
 
+  double most = kInfinity;  ///< that a strength is adapted to
+
  private:
   std::vector<int> layer_sizes_;
   const Strategy* strategy_;

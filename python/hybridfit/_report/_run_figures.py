@@ -65,9 +65,7 @@ def _output_panel(fit: Fit, predicted: PredictedRun, output: str, most: int) -> 
     traces = [*band("95 % band", times, low, high), line("model", times, mean, BLUE)]
     if predicted.held_out:
         unseen = predicted.held_out[output][rows]
-        traces.append(
-            line("members that did not train on the run", times, unseen, ORANGE, dash="dot", width=1.5)
-        )
+        traces.append(line("members that did not train on it", times, unseen, ORANGE, dash="dot", width=1.5))
     run = predicted.run
     if output in run.columns:
         values, is_outlier = run.columns[output], fit.outlier_rows(run, output)

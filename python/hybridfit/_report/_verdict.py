@@ -32,7 +32,7 @@ class Verdict:
     def __init__(self, result: Result, fit: Fit) -> None:
         self._result, self._fit = result, fit
         self.scores = fit.scores
-        self.grades = Grades(fit.scores, result.model.outputs)
+        self.grades = Grades(fit.scores, result.model.outputs, stretches=result.grades.stretches)
 
     @property
     def tone(self) -> str:
@@ -47,7 +47,8 @@ class Verdict:
     @property
     def compared_roles(self) -> list[str]:
         """Those to set against the mean curve. A lone run has no other runs to give one."""
-        return self.grades.held_out or [role for role in self.scores if self.runs(role) > 1]
+        several = TRAINING in self.scores and self.runs(TRAINING) > 1
+        return [role for role in self.grades.held_out or self.scores if several or role == TEST]
 
     @property
     def findings(self) -> list[str]:
@@ -65,16 +66,17 @@ class Verdict:
             if any(map(diverged, by_output.values())):
                 names = self._names(np.isinf(self._fit.run_errors(role)))
                 yield f"The prediction diverges on {role} runs" + (f": {names}." if names else ".")
+        parts = self.grades.parts(VALIDATION)
         if outputs := self._much_worse(VALIDATION, TRAINING):
             yield (
-                f"Overfitting: the error of {outputs} is more than twice as large on validation runs as on "
-                "training runs. More runs, fewer network inputs or a smaller network may help."
+                f"Overfitting: the error of {outputs} is more than twice as large on validation {parts} as "
+                f"on training {parts}. More runs, fewer network inputs or a smaller network may help."
             )
         reference = VALIDATION if VALIDATION in self.scores else TRAINING
         if outputs := self._much_worse(TEST, reference):
             yield (
-                f"The error of {outputs} is more than twice as large on test runs as on {reference} runs. "
-                "See how the test runs differ from the others."
+                f"The error of {outputs} is more than twice as large on test runs as on {reference} "
+                f"{parts}. See how the test runs differ from the others."
             )
 
     def _lost_to_the_curve(self) -> Iterator[str]:

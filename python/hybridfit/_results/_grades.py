@@ -15,8 +15,11 @@ _LEAST_R2 = {WELL: 0.9, ROUGHLY: 0.5, POORLY: -math.inf}
 
 
 class Grades:
-    def __init__(self, scores: Mapping[str, Mapping[str, Score]], outputs: Sequence[str]) -> None:
-        """`scores` are by role, then output."""
+    def __init__(
+        self, scores: Mapping[str, Mapping[str, Score]], outputs: Sequence[str], *, stretches: bool
+    ) -> None:
+        """`scores` are by role, then output. With `stretches`, validation is on parts of the runs."""
+        self.stretches = stretches
         self._outputs = outputs
         self.scores = {
             role: by_output
@@ -41,11 +44,16 @@ class Grades:
                 names = f"{every}{len(outputs)} outputs" if len(outputs) > 5 else listed(outputs)
                 clauses.append(f"{names} {grade}")
         if self.held_out:
-            return f"On runs that it did not train on, the model predicts {'; '.join(clauses)}."
+            parts = " and ".join(dict.fromkeys(map(self.parts, self.held_out)))
+            untested = " Whole new runs are untested." if parts == "stretches" else ""
+            return f"On {parts} that it did not train on, the model predicts {'; '.join(clauses)}.{untested}"
         return (
             f"The model fits {'; '.join(clauses)}. "
             "No run was held out, so only the fit is judged and predictions are untested."
         )
+
+    def parts(self, role: str) -> str:
+        return "stretches" if self.stretches and role != TEST else "runs"
 
     def _grade(self, output: str) -> str:
         """The worst that skill and R² give, as a model may beat the mean curve and still be far off."""

@@ -46,3 +46,5 @@ class Record:
     candidates: list[Candidate] = field(default_factory=list)
     outliers: list[Outlier] = field(default_factory=list)
     run_estimates: list[RunEstimate] = field(default_factory=list)
+    starts_at_best: int | None = None
+    """Without a network: how many starts found the best fit."""

@@ -93,7 +93,8 @@ class Result:
     @property
     def grades(self) -> Grades:
         """For the package's own use."""
-        return Grades(vars(self.record.scores), self.model.outputs)
+        stretches = self.record.overview.holds_out_stretches
+        return Grades(vars(self.record.scores), self.model.outputs, stretches=stretches)
 
     @cached_property
     def starts(self) -> list[Start]:
@@ -151,6 +152,7 @@ class Result:
             "iterations": self.iterations,
             **self._mean_errors(),
             "holds_out_runs": overview.holds_out_runs,
+            "holds_out_stretches": overview.holds_out_stretches,
             **({"test": self.test} if self.test else {}),
             "skill": self.grades.skill,
             "parameters": {name: each.value for name, each in estimates.items()},
@@ -162,6 +164,7 @@ class Result:
             "members": self.record.members,
             "boots": overview.boots,
             "stopped": dict(Counter(start.stopped for start in self.starts).most_common()),
+            "starts_at_best": self.record.starts_at_best,
             "failed_starts": [
                 {"boot": each.boot, "start": each.start} for each in self.starts if not each.kept
             ],

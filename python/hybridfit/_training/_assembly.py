@@ -37,6 +37,7 @@ def trained(campaign: Campaign, problem: Problem, tables: StudyTables, network: 
         network=network,
         outliers=assessment.outliers,
         run_estimates=assessment.runs,
+        starts_at_best=outcome.starts_at_best,
     )
     warn(text for text in record.warnings if text not in problem.warnings)
     return Result(Model(ensemble), problem.dataset, campaign.checkpoint, record)
