@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pytest
-from simulated import STUCK, joined, nrmse, run_of, solved, train
+from simulated import OUTLIERS, STUCK, joined, nrmse, run_of, solved, train
 
 NOISE = 0.02
 
@@ -139,10 +139,11 @@ def test_new_runs_are_predicted(name):
         exact = samples[state]
         measured = exact + (samples["time"] > 0) * NOISE * exact.std() * rng.normal(size=len(exact))
         samples[state] = measured.clip(lower=0) if exact.min() > -1e-6 else measured
-    model = train(
+    result = train(
         samples,
         network={"inputs": process.inputs, "outputs": process.rates},
         states=process.states,
-        may_warn=STUCK,
-    ).model
-    assert nrmse(model, joined(runs_of(process, 5, rng)), list(process.states)) < process.error
+        may_warn=f"{STUCK}|{OUTLIERS}",
+    )
+    assert len(result.outliers) <= (name == "pendulum")  # one of its samples is off by four deviations
+    assert nrmse(result.model, joined(runs_of(process, 5, rng)), list(process.states)) < process.error

@@ -148,7 +148,7 @@ def test_new_data_is_compared_without_the_column_of_a_sigma(decay_runs):
 
 def test_a_run_is_also_drawn_by_the_members_that_did_not_train_on_it(growth_result, growth_runs):
     name = growth_result.summary["boots"][0]["valid"][0]
-    curve = trace(growth_result.plot.runs(name), "members that did not train on the run")
+    curve = trace(growth_result.plot.runs(name), "members that did not train on it")
     alone = growth_result.select(growth_result.member_ids[0]).predict(growth_runs.query("run == @name"))
     assert curve.y[-1] == pytest.approx(alone["X"].iloc[-1], rel=1e-5)
 
