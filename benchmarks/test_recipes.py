@@ -54,19 +54,20 @@ def outcome(project):
     return remembered
 
 
-@pytest.mark.parametrize("name", PLANTS)
-def test_recipes(benchmark, outcome, seeds, figure, name):
-    rows = benchmark.pedantic(lambda: [outcome(name, seed) for seed in seeds])
-    shares, loads, held, training, optimising = np.array(rows).T
-    figure(
-        f"{shares.mean():.3f} of the best value, {(loads > 1.02).sum()} of {len(rows)} over the limit,"
-        f" {held.sum():.0f} in the band; optimising {np.median(optimising):.2f} s,"
-        f" training {np.median(training):.2f} s"
-    )
+def test_recipes(benchmark, outcome, seeds, figure):
+    rows = benchmark.pedantic(lambda: [[outcome(name, seed) for seed in seeds] for name in PLANTS])
+    shares, loads, held, training, optimising = np.transpose(rows, (2, 0, 1))
+    training, optimising = np.median(training, axis=1), np.median(optimising, axis=1)
+    for k, name in enumerate(PLANTS):
+        figure(
+            f"{name} {shares[k].mean():.3f} of the best value; of {len(seeds)}, {(loads[k] > 1.02).sum()} over"
+            f" the limit and {held[k].sum():.0f} in the band; optimising {optimising[k]:.2f} s,"
+            f" training {training[k]:.2f} s"
+        )
     assert shares.mean() >= 0.9
     assert (loads > 1.02).mean() <= 1 / 8
     assert held.mean() >= 0.85
-    assert np.median(optimising) <= np.median(training)
+    assert (optimising <= training).all()
 
 
 def test_suggested_runs_against_designed_ones(benchmark, outcome, seeds, figure):
