@@ -60,8 +60,8 @@ def test_recipes(benchmark, outcome, seeds, figure):
     training, optimising = np.median(training, axis=1), np.median(optimising, axis=1)
     for k, name in enumerate(PLANTS):
         figure(
-            f"{name} {shares[k].mean():.3f} of the best value; of {len(seeds)}, {(loads[k] > 1.02).sum()} over"
-            f" the limit and {held[k].sum():.0f} in the band; optimising {optimising[k]:.2f} s,"
+            f"{name} {shares[k].mean():.3f} of the best value; of {len(seeds)}, {(loads[k] > 1.02).sum()}"
+            f" over the limit and {held[k].sum():.0f} in the band; optimising {optimising[k]:.2f} s,"
             f" training {training[k]:.2f} s"
         )
     assert shares.mean() >= 0.9
