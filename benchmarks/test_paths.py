@@ -6,7 +6,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from measuring import timed
+from measuring import copies, timed
 
 import hybridfit as hf
 from hybridfit import plugins
@@ -17,12 +17,6 @@ def command(*arguments):
     subprocess.run(
         [sys.executable, "-m", "hybridfit_cli", *map(str, arguments)], check=True, capture_output=True
     )
-
-
-def copies(frame, count):
-    first = frame[frame["run"] == frame["run"].iloc[0]]
-    many = first.iloc[np.tile(np.arange(len(first)), count)]
-    return many.assign(run=np.repeat(np.arange(count), len(first)))
 
 
 def test_help(benchmark, figure):

@@ -1,4 +1,4 @@
-"""Side by side with the fastest peer, jax_lm.py, on one core. The peer needs jax."""
+"""Side by side with the fastest peers, jax_lm.py and jax_predict.py, on one core. They need jax."""
 
 import json
 import os
@@ -9,7 +9,7 @@ import tomllib
 import numpy as np
 import pandas as pd
 import pytest
-from measuring import one_iteration, timed, without_dt
+from measuring import copies, one_iteration, timed, without_dt
 
 import hybridfit as hf
 
@@ -19,9 +19,9 @@ pytestmark = pytest.mark.usefixtures("one_core")
 CAMPAIGNS = {"small": (6, 5, 4, 100), "medium": (3, 5, 2, 60), "large": (1, 5, 1, 25)}
 
 
-def peer(shared, study, *options):
+def peer(shared, study, *options, script="jax_lm.py"):
     environment = {key: value for key, value in os.environ.items() if not key.startswith("OPENBLAS_")}
-    command = [sys.executable, "-B", shared / "peers/jax_lm.py", study.parent, *map(str, options)]
+    command = [sys.executable, "-B", shared / "peers" / script, study.parent, *map(str, options)]
     return json.loads(subprocess.check_output(command, env=environment))
 
 
@@ -109,3 +109,23 @@ def test_campaign(benchmark, shared, workload, figure, name):
     )
     assert seconds <= 0.1 * theirs["seconds"]
     assert error <= 0.9 * theirs["nrmse"]
+
+
+@pytest.mark.parametrize(("runs", "least_speed"), [(1, 0.7), (4000, 8)])
+def test_prediction(benchmark, shared, workload, figure, runs, least_speed):
+    """Ours is DataFrame to DataFrame, with bands and error control. The peer's is arrays, on fixed steps."""
+    study = workload("small")
+    model = hf.Study.load(study).train().model
+    frame = copies(pd.read_csv(study.with_name("new.csv")), runs)
+    options = "--members", model.members, "--runs", runs
+    theirs = peer(shared, study, *options, script="jax_predict.py")["seconds"]
+    rounds = 30 if runs == 1 else 3  # the peer, too, reports the best of so many
+    benchmark.pedantic(model.predict, [frame], rounds=rounds)
+    ours = benchmark.stats["min"]
+    read = model.ensemble.read(frame, None).runs
+    core = min(timed(lambda: model.ensemble.predict(read))[1] for _ in range(rounds))
+    figure(
+        f"peer {1e3 * theirs:.4g} ms; ours {1e3 * ours:.4g} ms ({theirs / ours:.2f}x); "
+        f"without reading and the table {1e3 * core:.4g} ms ({theirs / core:.2f}x)"
+    )
+    assert theirs / ours >= least_speed

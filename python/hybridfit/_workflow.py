@@ -22,11 +22,11 @@ from hybridfit._study._process import (
     process_of,
     require_initial_values,
     settings_of,
-    wanted_by,
     with_run_constants,
 )
 from hybridfit._study._study_file import overridden, read_toml, validated
 from hybridfit._study._tables import StudyTables, as_plain
+from hybridfit._study._wanted import wanted_by
 
 if TYPE_CHECKING:
     from hybridfit._training._problem import Problem

@@ -6,7 +6,10 @@ import pickle
 import re
 import subprocess
 import sys
+from importlib import import_module
 from pathlib import Path
+
+import pytest
 
 import hybridfit as hf
 from hybridfit import _core, _structs
@@ -98,14 +101,49 @@ def test_a_pickle_names_no_variant_of_the_core(growth_result):
     assert b"_core_" not in pickle.dumps(growth_result)
 
 
-def test_predicting_loads_no_code_that_it_does_not_need():
-    code = "import sys, hybridfit; hybridfit.load(sys.argv[1]).predict(sys.argv[2]); print(*sys.modules)"
+def loaded_by(*arguments):
+    """The modules that a fresh Python has loaded after running this code."""
+    code, *rest = arguments
+    report = "import atexit, sys; atexit.register(lambda: print(*sys.modules, file=sys.stderr))"
+    done = subprocess.run([sys.executable, "-c", f"{report}\n{code}", *rest], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return set(done.stderr.splitlines()[-1].split())
+
+
+def test_importing_loads_only_the_errors():
+    loaded = loaded_by("import hybridfit; assert set(hybridfit.__all__) <= set(dir(hybridfit))")
+    assert {name for name in loaded if name.startswith("hybridfit.")} == {"hybridfit._errors"}
+    assert not loaded & {"numpy", "pandas", "pydantic"}
+
+
+def test_each_public_name_is_what_type_checkers_take_it_for():
+    nodes = ast.walk(ast.parse((PACKAGE / "__init__.py").read_text()))
+    declared = {
+        each.name: node.module
+        for node in nodes
+        if isinstance(node, ast.ImportFrom) and node.module.startswith("hybridfit")
+        for each in node.names
+    }
+    assert set(declared) == set(hf.__all__)
+    for name, module in declared.items():
+        assert getattr(hf, name) is getattr(import_module(module), name)
+    assert not hasattr(hf, "Stduy")
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "import hybridfit; hybridfit.load(sys.argv[2]).predict(sys.argv[3]); hybridfit.plugins.register()",
+        "from hybridfit_cli import main; main()",
+    ],
+)
+def test_predicting_loads_no_code_that_it_does_not_need(code):
     files = [Path(__file__).parent / "model_v1" / name for name in ("model.json", "runs.csv")]
-    done = subprocess.run([sys.executable, "-c", code, *files], capture_output=True, text=True, check=True)
-    assert "hybridfit._model._prediction" in done.stdout.split()
-    assert not re.findall(
-        r"hybridfit\S*(?:_training|_report|_export)\S*|jinja2|sbml|tqdm|filelock|scipy", done.stdout
-    )
+    loaded = loaded_by(code, "predict", *files)
+    assert "hybridfit._model._prediction" in loaded
+    parts = r"hybridfit\S*\.(_training|_report|_export|_recipes|_workflow|_result|_tables)\b"
+    libraries = "jinja2|libsbml|tqdm|filelock|scipy|dask|distributed|python_calamine|openpyxl"
+    assert not set(filter(re.compile(f"{parts}|{libraries}").match, loaded))
 
 
 def test_the_help_of_a_study_names_its_tables():

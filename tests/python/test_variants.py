@@ -12,8 +12,6 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-import hybridfit as hf
-
 STORED = Path(__file__).parent / "model_v1"
 VARIANTS = ["baseline", "avx2", "avx512"]
 
@@ -32,11 +30,7 @@ loaded = [name for name in sys.modules if name.startswith("hybridfit._core_")]
 pickle.dump((hf._core.variant, loaded, predicted, errors), sys.stdout.buffer)
 """
 
-# The package's own __init__ is left out, because importing pandas takes long under emulation.
 CORE_ALONE = """
-import sys, types
-sys.modules["hybridfit"] = package = types.ModuleType("hybridfit")
-package.__path__ = sys.argv[1:]
 from hybridfit import _core
 print(_core.variant, _core.evaluate("tanh(x)", [0.5])[0][0])
 """
@@ -70,7 +64,7 @@ def test_all_variants_that_run_here_agree(growth_file):
 )
 @pytest.mark.parametrize(("cpu", "expected"), [("Nehalem", "baseline"), ("Haswell", "avx2")])
 def test_an_older_cpu_gets_what_it_can_run(cpu, expected):
-    done = python(CORE_ALONE, *hf.__path__, variant="avx512", emulator=["qemu-x86_64", "-cpu", cpu])
+    done = python(CORE_ALONE, variant="avx512", emulator=["qemu-x86_64", "-cpu", cpu])
     assert done.returncode == 0, done.stderr.decode()
     variant, value = done.stdout.decode().split()
     assert variant == expected
@@ -78,7 +72,7 @@ def test_an_older_cpu_gets_what_it_can_run(cpu, expected):
 
 
 def test_a_variant_may_be_named_in_any_letter_case():
-    assert python(CORE_ALONE, *hf.__path__, variant="BaseLine").stdout.startswith(b"baseline ")
+    assert python(CORE_ALONE, variant="BaseLine").stdout.startswith(b"baseline ")
 
 
 def test_an_unknown_variant_is_refused_in_one_message():

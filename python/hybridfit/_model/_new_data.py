@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from pydantic import Field
@@ -11,8 +11,10 @@ from hybridfit._data import Data, Dataset, DataSettings, Precedent, Run, read_ru
 from hybridfit._errors import DataError
 from hybridfit._schema import Table
 from hybridfit._structs import Process
-from hybridfit._study._process import wanted_by
-from hybridfit._study._tables import StudyTables
+from hybridfit._study._wanted import wanted_by
+
+if TYPE_CHECKING:
+    from hybridfit._study._tables import StudyTables
 
 
 class Reading(Table):
@@ -30,7 +32,7 @@ class Reading(Table):
     """How each interpolator behaved in training, to notice another one under its name."""
 
     @classmethod
-    def after(cls, tables: StudyTables, dataset: Dataset) -> Self:
+    def after(cls, tables: "StudyTables", dataset: Dataset) -> Self:
         sampled = tuple(name for name in tables.states if any(name in run.columns for run in dataset.runs))
         return cls(
             data=tables.data.for_new_data(*dataset.time_headers),

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from hybridfit import _core
-from hybridfit._data import Dataset, Wanted, no_column
+from hybridfit._data import Dataset, no_column
 from hybridfit._errors import DataError, StudyError, suggestion
 from hybridfit._structs import (
     Constant,
@@ -17,7 +17,6 @@ from hybridfit._structs import (
     Process,
     Settings,
     State,
-    names,
 )
 from hybridfit._study._tables import Initial, StudyTables
 from hybridfit.plugins import ClusteringSettings, default_registry
@@ -74,34 +73,6 @@ def settings_of(tables: StudyTables) -> Settings:
 def with_run_constants(process: Process, constants: Iterable[str]) -> Process:
     """To the core, a run's constant is an input that never changes."""
     return replace(process, inputs=process.inputs + [_input(name, "Const") for name in constants])
-
-
-def wanted_by(
-    process: Process,
-    *,
-    training: bool,
-    constants: Iterable[str] = (),
-    optional_events: Iterable[str] = (),
-    limits: dict[str, float] | None = None,
-) -> Wanted:
-    """The columns to read. `constants` are those of the process's inputs that are run constants."""
-    open_names = _core.open_names(process)
-    constants = (*constants, *open_names.in_equations)
-    inputs = [each for each in process.inputs if each.name not in constants]
-    outputs = names(process.outputs)
-    optional = [*names(process.states), *(_core.possible_outputs(process) if training else outputs)]
-    return Wanted(
-        inputs=names(inputs),
-        events=names(process.events),
-        outputs=outputs if training else (),
-        optional=tuple(name for name in dict.fromkeys(optional) if not (training and name in outputs)),
-        dispensable=(*optional_events, *(each.name for each in inputs if each.missing is not None)),
-        constants=constants,
-        sigmas=tuple(open_names.in_sigmas),
-        groups=tuple(column for column in process.group_columns if column != "run"),
-        limits=limits or {},
-        strict=training,
-    )
 
 
 def require_initial_values(process: Process, dataset: Dataset) -> None:
