@@ -3,6 +3,7 @@
 import codecs
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import PurePath
 from typing import Annotated, Literal, Self
 
@@ -112,28 +113,28 @@ class Wanted:
     precedent: Precedent | None = None
     """For a trained model."""
 
-    @property
+    @cached_property
     def names(self) -> tuple[str, ...]:
         """Every name, once."""
         groups = self.inputs, self.events, self.outputs, self.optional, self.sigmas, self.constants
         return tuple(dict.fromkeys(name for group in groups for name in group))
 
-    @property
+    @cached_property
     def in_every_run(self) -> tuple[str, ...]:
         return tuple(name for name in self.inputs + self.events if name not in self.dispensable)
 
-    @property
+    @cached_property
     def required(self) -> tuple[str, ...]:
         """The names that some run must have."""
         return self.in_every_run + (self.inputs + self.outputs if self.strict else ())
 
-    @property
+    @cached_property
     def measured(self) -> tuple[str, ...]:
         """The names for which an empty cell means that no sample was taken, and no more."""
         others = self.inputs + self.events + self.constants
         return tuple(name for name in dict.fromkeys(self.outputs + self.optional) if name not in others)
 
-    @property
+    @cached_property
     def samples(self) -> tuple[str, ...]:
         """The names for which each number counts once, so that none may be repeated or filled in."""
         return tuple(dict.fromkeys(self.events + self.outputs + self.measured))

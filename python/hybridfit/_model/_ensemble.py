@@ -1,6 +1,6 @@
 """The core's model with its plugins and its way to read data: what the package's own code works with."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -36,8 +36,12 @@ class Ensemble:
     def process(self) -> Process:
         return self.core.process()
 
+    @cached_property
+    def _reader(self) -> Callable[[Data, pd.DataFrame | StrPath | None], Dataset]:
+        return self.reading.reader(self.process)
+
     def read(self, data: Data, run_table: pd.DataFrame | StrPath | None) -> Dataset:
-        dataset = self.reading.read(self.process, data, run_table)
+        dataset = self._reader(data, run_table)
         warn(dataset.warnings)
         return dataset
 

@@ -1,13 +1,15 @@
 """How a model reads new data: the `reading` object of model.json."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from pydantic import Field
 
-from hybridfit._data import Data, Dataset, DataSettings, Precedent, Run, read_runs
+from hybridfit._data import Data, Dataset, DataSettings, Precedent, Run, Wanted, read_runs
 from hybridfit._errors import DataError
 from hybridfit._schema import Table
 from hybridfit._structs import Process
@@ -45,6 +47,10 @@ class Reading(Table):
         )
 
     def read(self, process: Process, data: Data, run_table: Any) -> Dataset:
+        return self.reader(process)(data, run_table)
+
+    def reader(self, process: Process) -> Callable[[Data, Any], Dataset]:
+        """Takes data and a run table. What depends on the model alone is worked out once."""
         wanted = wanted_by(
             process,
             training=False,
@@ -55,6 +61,9 @@ class Reading(Table):
         listed = {name: None for row in self.run_table.values() for name in row if name in wanted.inputs}
         needed = (*self.constants, *(name for name in listed if name in wanted.required))
         wanted = replace(wanted, dispensable=(*wanted.dispensable, *listed), precedent=self.precedent)
+        return partial(self._read, wanted, needed)
+
+    def _read(self, wanted: Wanted, needed: tuple[str, ...], data: Data, run_table: Any) -> Dataset:
         dataset = read_runs(
             self.data, wanted, folder=Path(), data=data, run_table=run_table, known_runs=self.run_table
         )
