@@ -97,6 +97,10 @@ def test_a_model_outlives_the_example_plugins(install, run, wheel, tmp_path):
 
     run("hybridfit", "example", "microbial", ".")
     assert '"Akima"' in train("akima", "inputs.V=Akima")
+    options = train(
+        "options", "inputs.V=Smooth", "inputs.V.interpolation.lam=0.01", "network.activation=Leaky"
+    )
+    assert '"Smooth(lam=0.01)"' in options
     model = train(
         "others", "network.activation=Swish", "network.scaler=Log", "clustering.algorithm=GaussianMixture"
     )

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from clusters import dask_client
 from scipy.interpolate import make_smoothing_spline
 
 import hybridfit as hf
@@ -73,13 +74,7 @@ def test_the_examples_train_resume_and_load_again(runs, tmp_path):
 
 @pytest.mark.usefixtures("example")
 def test_the_examples_run_on_dask(runs):
-    distributed = pytest.importorskip("distributed")
-    local = {"host": "127.0.0.1", "dashboard_address": None}
-    local["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
-    with (
-        distributed.LocalCluster(n_workers=1, threads_per_worker=1, **local) as cluster,
-        distributed.Client(cluster, set_as_default=False) as client,
-    ):
+    with dask_client(1) as client:
         remote = study_of(runs).train(executor=client)
     pd.testing.assert_frame_equal(remote.models, study_of(runs).train().models, check_exact=True)
 
