@@ -1,5 +1,7 @@
 """Default settings on measured data, on all cores."""
 
+import importlib
+
 import numpy as np
 import pytest
 from measuring import timed
@@ -7,13 +9,13 @@ from measuring import timed
 import hybridfit as hf
 
 TARGETS = {
-    "protein": 0.43,
-    "astaxanthin": 0.45,
     "pichia": 0.45,
     "mammalian": 0.09,
     "yeast": 0.22,
     "cellulose": 0.11,
 }
+
+TARGETS_OF_EACH_RUN_HELD_OUT = {"protein": 0.43, "astaxanthin": 0.45}
 
 
 def score(result):
@@ -35,3 +37,11 @@ def test_score(benchmark, shared, figure, name):
     figure(f"scores {np.round(scores, 3)}, {seconds:.2g} s each, lowest value {lowest:.2g}")
     assert np.median(scores) <= TARGETS[name]
     assert lowest >= 0
+
+
+@pytest.mark.parametrize("name", TARGETS_OF_EACH_RUN_HELD_OUT)
+def test_each_run_held_out(shared, figure, monkeypatch, name):
+    monkeypatch.syspath_prepend(shared / "real")
+    found = importlib.import_module("held_out").held_out(shared / "real" / name / "study.toml")
+    figure(found)
+    assert found["score"] <= TARGETS_OF_EACH_RUN_HELD_OUT[name]

@@ -10,7 +10,7 @@
 #include "training/calibration.hpp"
 #include "training/find_domain.hpp"
 #include "training/selection.hpp"
-#include "training/shuffled_inputs.hpp"
+#include "training/strays.hpp"
 
 namespace hybridfit {
 namespace {

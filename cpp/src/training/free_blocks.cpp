@@ -49,12 +49,14 @@ Vector first_values(const Equations& equations, const RunSet& data, const Unknow
 }
 
 Accuracy working_accuracy(const Equations& equations, Integrator integrator, const Strategy& strategy) {
-  return {{.method = integrator,
-           .tolerance = equations.has_network() ? strategy.network_tolerance : strategy.mechanistic_tolerance,
-           .spare_steps = std::lround(strategy.spare_steps),
-           .largest_state = strategy.largest_state,
-           .checked = true},
-          false};
+  return {
+      {.method = integrator,
+       .tolerance = equations.has_network() ? strategy.network_tolerance : strategy.mechanistic_tolerance,
+       .spare_steps = std::lround(strategy.spare_steps),
+       // The sizes of states that nobody measures rest on the guesses at the parameters, which may be absurd.
+       .largest_state = equations.has_network() ? strategy.largest_state : Stepping().largest_state,
+       .checked = true},
+      false};
 }
 
 }  // namespace hybridfit

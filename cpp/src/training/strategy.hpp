@@ -112,8 +112,8 @@ class Strategy {
   HYBRIDFIT_CONSTANT(stretch_swings, 1);
   /// Takes the place of `stuck_floor` there, as a long record shows a small error clearly.
   HYBRIDFIT_CONSTANT(stretch_floor, 0.03);
-  /// A member is left out if, under shuffled inputs, it lies this many times further from the median than
-  /// most do. 0: off.
+  /// A member is left out if, from other initial values and under shuffled inputs, it lies this many times
+  /// further from the median than most do. 0: off.
   HYBRIDFIT_CONSTANT(stray_ratio, 2);
 
   // The search over the parameters of a model without a network.

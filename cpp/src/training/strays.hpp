@@ -1,5 +1,5 @@
-// A member can fit a long record and its held-out stretch, and yet run off under inputs that merely come in
-// another order. That needs no samples to see: the other members do not follow it.
+// A member can fit a long record and its held-out stretch, and yet run off if it begins a hair elsewhere, or
+// if the inputs come in another order. That needs no samples to see: the other members do not follow it.
 #pragma once
 
 #include "training/problem.hpp"

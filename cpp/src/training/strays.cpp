@@ -1,4 +1,4 @@
-#include "training/shuffled_inputs.hpp"
+#include "training/strays.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -56,10 +56,11 @@ std::vector<double> departures(const Problem& problem, const std::vector<std::ve
 void leave_out_strays(const Problem& problem, const std::vector<Start>& starts, Selection& selection) {
   const Strategy& strategy = problem.strategy;
   const std::vector<Signal>& signals = problem.equations.signals;
-  // A volume cannot jump about.
-  if (!problem.overview.holds_out_stretches || strategy.stray_ratio == 0 || selection.starts.size() < 3 ||
-      std::ranges::none_of(signals, &Signal::drives) || std::ranges::any_of(signals, &Signal::is_volume))
+  if (!problem.overview.holds_out_stretches || strategy.stray_ratio == 0 || selection.starts.size() < 3)
     return;
+  // A volume cannot jump about.
+  const bool shuffles =
+      std::ranges::any_of(signals, &Signal::drives) && std::ranges::none_of(signals, &Signal::is_volume);
   const SampledRun& run =
       problem.data
           .runs[std::ranges::max_element(problem.cuts, {}, &std::vector<int>::size) - problem.cuts.begin()];
@@ -67,8 +68,15 @@ void leave_out_strays(const Problem& problem, const std::vector<Start>& starts, 
   Random random{problem.settings().seed};
   std::array<Schedule, kLanes> schedules;
   std::vector<RunView> runs;
-  for (Schedule& schedule : schedules)
-    runs.push_back({&(schedule = shuffled(run.schedule, parts, random)), &run.all_rows});
+  for (int l = 0; l < kLanes; ++l) {
+    schedules[l] = shuffles ? shuffled(run.schedule, parts, random) : run.schedule;
+    // Each trial begins where another member thinks that the samples say.
+    const Variation& variation =
+        starts[selection.starts[l % selection.starts.size()]].kept[0].member.variation;
+    for (int i = 0; i < length(variation.initial); ++i)
+      if (variation.initial[i].only_sample) schedules[l].initial[i] = variation.initial[i].typical;
+    runs.push_back({&schedules[l], &run.all_rows});
+  }
 
   std::vector<std::vector<Table>> tables;
   for (const std::size_t index : selection.starts) {
@@ -77,7 +85,7 @@ void leave_out_strays(const Problem& problem, const std::vector<Start>& starts, 
                               problem.working_accuracy().stepping, runs));
   }
   const std::vector<double> gaps = departures(problem, tables);
-  const double limit = std::max(strategy.stray_ratio * quantile(gaps, 0.5), strategy.stuck_floor);
+  const double limit = std::max(strategy.stray_ratio * quantile(gaps, 0.5), strategy.stretch_floor);
   std::vector<std::size_t> kept;
   for (int m = 0; m < length(gaps); ++m) {
     const long boot = starts[selection.starts[m]].boot;
@@ -87,7 +95,7 @@ void leave_out_strays(const Problem& problem, const std::vector<Start>& starts, 
       selection.decisions.push_back({"member", text("boot ", boot),
                                      text("Boot ", boot,
                                           " is left out of the model: it parts from the others when the "
-                                          "inputs come in another order.")});
+                                          "record is varied a little.")});
     }
   }
   selection.starts = kept;
