@@ -38,6 +38,13 @@ def many_members():
     hf.load("model.json")
 
 
+def crossed_groups():
+    """Each clone shares a site with the next, so that all hang together."""
+    runs = (run_of(f"R{n}", time=[0, 1], y=[3, 2], clone=n // 2, site=(n + 1) // 2) for n in range(1200))
+    parameters = {"a": {"start": 1, "per": "clone"}, "b": {"start": 1, "per": "site"}}
+    train(joined(runs), parameters=parameters, states={"y": "-a * y - b"})
+
+
 REQUESTS = {
     "expression_length": [lambda: attempt(states={"y": "k" + "+y" * 10**6})],
     "expression_nesting": [
@@ -62,6 +69,7 @@ REQUESTS = {
     "iterations": [lambda: attempt(training={"steps": 2**31 - 1, "iterations": 2**31 - 1})],
     "best_models": [lambda: attempt(training={"best_models": 10**6})],
     "kept_weights": [lambda: attempt(training={"best_models": 1000, "starts": 10_000})],
+    "crossed_groups": [crossed_groups],
     "members": [many_members],
     "threads": [lambda: attempt(training={"threads": 10**6})],
 }
