@@ -57,6 +57,14 @@ def training_command(study, folder, overrides):
     return ["train", str(study), "--out", str(folder), *settings]
 
 
+@pytest.fixture(autouse=True)
+def heeding_ctrl_c():
+    """A shell starts a background job with Ctrl-C ignored, and an endless campaign would then never end."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
 @pytest.fixture
 def study(growth_file):
     return hf.Study.load(growth_file, LONG)
