@@ -81,9 +81,9 @@ class Scouts {
       : strategy_(strategy), ranges_(ranges), fits_(fits), random_(random) {}
 
   /// Empty if no guess gave a finite simulation.
-  Vector search() {
+  Vector search(double rounds) {
     for (int l = 0; l < kLanes; ++l) send_out(l);
-    for (int round = 0; round < strategy_.scout_rounds * length(ranges_) && !agree(); ++round) {
+    for (int round = 0; round < rounds && !agree(); ++round) {
       fits_.advance();
       for (int l = 0; l < kLanes; ++l)
         if (is_spent(l)) call_back(l), send_out(l);
@@ -185,7 +185,9 @@ Member scout(const Problem& problem, const BootSetup& boot, Random& random, cons
   const Dynamics dynamics(equations, problem.structure, found);
   LaneFits fits(dynamics, unknowns, runs, stepping, team);
 
-  const Vector best = Scouts(strategy, ranges, fits, random).search();
+  const double rounds =
+      std::min(strategy.scout_rounds * length(ranges), static_cast<double>(*problem.settings().iterations));
+  const Vector best = Scouts(strategy, ranges, fits, random).search(rounds);
   for (int i = 0; i < best.size(); ++i) {
     const Block& block = ranges[i].block;
     const double value = block.transform.apply(ranges[i].centre, best[i]);

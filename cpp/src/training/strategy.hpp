@@ -122,7 +122,7 @@ class Strategy {
   /// A few runs, and a long one up to so many turns, tell good guesses from bad ones.
   HYBRIDFIT_CONSTANT(scouted_runs, 4);
   HYBRIDFIT_CONSTANT(scouted_turns, 2);
-  /// For each parameter: the updates of the eight rough fits. 0: off.
+  /// For each parameter: the updates of the eight rough fits, up to `iterations` in all. 0: off.
   HYBRIDFIT_CONSTANT(scout_rounds, 12);
   /// A rough fit takes coarse steps, and gives up a guess that needs this many more than its rows.
   HYBRIDFIT_CONSTANT(scout_tolerance, 0.01);
