@@ -42,7 +42,7 @@ def test_half_a_run_forecasts_the_rest(benchmark, laboratory, seeds, figure):
             f"{name} {forecast:.3f} against {predicted:.3f} ({forecast / predicted:.2f}), bands {share:.1%}"
         )
         assert 0.9 <= share <= 0.98
-    assert found[..., 0].mean() <= 0.6 * found[..., 1].mean()
+    assert np.all(found[..., 0].mean(axis=1) <= 0.6 * found[..., 1].mean(axis=1))
 
 
 @pytest.mark.parametrize("name", PLANTS)

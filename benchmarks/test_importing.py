@@ -25,4 +25,5 @@ def test_importing(benchmark, tmp_path, figure):
     best = dict(zip(STATEMENTS, np.min(rounds, axis=0), strict=True))
     pandas = best["import pandas"]
     figure("; ".join(f"{name}: {each:.3f} s ({each / pandas:.2f})" for name, each in best.items()))
-    assert best["import hybridfit"] <= 1.2 * pandas
+    # A bare import only puts the wait off.
+    assert best["from hybridfit import load"] <= 1.2 * pandas
