@@ -1,6 +1,8 @@
 // Fits in which every rate is a constant.
 #pragma once
 
+#include <cmath>
+
 #include "training/free_blocks.hpp"
 
 namespace hybridfit {
@@ -20,6 +22,12 @@ struct ConstantRates {
   std::vector<double>
       parameter_scales;  ///< the change that moves an output by its spread; NaN where none does
   double explained = 0;  ///< the share of the cost at the first guesses that the constants take away
+
+  /// That of a guess at a parameter, unless it is 0.
+  double size_of(int parameter, double guess) const {
+    const double reach = parameter_scales[parameter];
+    return guess != 0 ? std::abs(guess) : std::isnan(reach) ? 1 : reach;
+  }
 };
 
 /// The member's weights are the first guesses at the rates.

@@ -28,9 +28,8 @@ Unknowns unknowns_of(const Problem& problem, const BootSetup& boot, long start, 
   for (int p = 0; p < length(base.parameters); ++p) {
     const Parameter& parameter = problem.equations.process.parameters[p];
     const double guess = base.parameters[p];
-    const double reach = problem.pilot.constant.parameter_scales[p];
     Transform& transform = transforms.emplace_back(transform_of(parameter));
-    transform.scale = guess != 0 ? std::abs(guess) : std::isnan(reach) ? 1 : reach;
+    transform.scale = problem.pilot.constant.size_of(p, guess);
     transform.logarithmic = guess > 0 && (transform.logarithmic || keeps_signs);
   }
   return plain_unknowns(problem.equations, problem.data, problem.structure.scales, base, transforms,

@@ -41,13 +41,10 @@ std::vector<Range> ranges_of(const Problem& problem, const Member& blank) {
   const Equations& equations = problem.equations;
   std::vector<Range> ranges;
   for (int p = 0; p < length(blank.parameters); ++p) {
-    const double guess = blank.parameters[p], reach = problem.pilot.constant.parameter_scales[p];
-    ranges.push_back(range_of(
-        {"", Quantity::parameter, p, Level::run, transform_of(equations.process.parameters[p])}, guess,
-        guess != 0          ? std::abs(guess)
-        : std::isnan(reach) ? 1
-                            : reach,
-        problem.strategy));
+    const double guess = blank.parameters[p];
+    ranges.push_back(
+        range_of({"", Quantity::parameter, p, Level::run, transform_of(equations.process.parameters[p])},
+                 guess, problem.pilot.constant.size_of(p, guess), problem.strategy));
   }
   for (int j = 0; j < length(equations.fitted_states); ++j) {
     const int state = equations.fitted_states[j];

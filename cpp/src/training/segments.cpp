@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 
 #include "data/swings.hpp"
 #include "simulation/tabulate.hpp"
@@ -75,12 +76,15 @@ Segments::Segments(const RunSet& data, const Cuts& cuts, const Split& split, con
       runs_.emplace_back(data.runs[run].segment(cuts[run][k - 1], cuts[run][k])).schedule.initial = states;
       if (k + 1 == length(cuts[run])) break;
       const RunView view[] = {{&runs_.back().schedule, &runs_.back().corners}};
-      const Table table = tabulate(dynamics, member, stepping, view)[0];
+      std::optional<Table> table;  // only for a state with no sample here
       for (int i = 0; i < length(states); ++i) {
         states[i] = sampled_near(samples.states[i], samples.times[cuts[run][k - 1]],
                                  samples.times[cuts[run][k]], samples.times[cuts[run][k + 1]]);
         sampled[i] = !std::isnan(states[i]);
-        if (!sampled[i]) states[i] = table.values(table.diverged_at ? 0 : table.values.rows() - 1, i);
+        if (!sampled[i]) {
+          if (!table) table = tabulate(dynamics, member, stepping, view)[0];
+          states[i] = table->values(table->diverged_at ? 0 : table->values.rows() - 1, i);
+        }
         if (scales_[i].guard != Guard::none) states[i] = std::max(states[i], scales_[i].floor);
       }
     }
